@@ -1,0 +1,1 @@
+"""The Transformer in PyTorch, and the loading of published checkpoints into it."""

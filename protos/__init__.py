@@ -1,0 +1,1 @@
+"""The gRPC protocol and its generated stubs."""

@@ -1,0 +1,1 @@
+"""gRPC, HTTP and the web page: thin layers over the translator."""

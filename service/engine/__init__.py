@@ -1,0 +1,1 @@
+"""Token ids to token ids: sessions, KV pools, scheduling and search."""

@@ -1,0 +1,111 @@
+"""What callers ask and what they get back, whatever the transport."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+MAX_BEAM_SIZE = 8
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    HTML = "html"
+    MARKDOWN = "markdown"
+    SUBTITLES = "subtitles"
+
+
+class WarningKind(StrEnum):
+    ALREADY_TARGET_LANGUAGE = "already_target_language"
+    UNSERVED_LANGUAGE = "unserved_language"
+    SOURCE_KEPT = "source_kept"
+    UNUSUAL_LENGTH = "unusual_length"
+
+
+@dataclass(frozen=True, slots=True)
+class TranslationWarning:
+    kind: WarningKind
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    texts: Sequence[str]
+    target_language: str
+    source_language: str | None = None  # None: detect, text by text
+    model: str | None = None  # None: chosen by language pair
+    beam_size: int | None = None  # None: the server's default
+    format: Format = Format.TEXT
+    glossary: Mapping[str, str] = field(default_factory=dict)
+    alternatives: int = 0  # how many other translations to add, at most; widens the beam if need be
+
+
+@dataclass(frozen=True, slots=True)
+class Alternative:
+    text: str
+    score: float
+
+
+@dataclass(frozen=True, slots=True)
+class Translation:
+    text: str
+    source_language: str
+    warnings: tuple[TranslationWarning, ...] = ()
+    alternatives: tuple[Alternative, ...] = ()
+    score: float = 0.0  # log-probability per token, averaged over sentences
+    detection_confidence: float | None = None  # 0 to 1; None when the caller named the language
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """Part of a streamed translation. The pieces of one index, joined, are that text's translation."""
+
+    index: int
+    text: str
+    source_language: str
+    warnings: tuple[TranslationWarning, ...]
+    progress: float  # the share of the whole request that is done, 0 to 1
+
+
+@dataclass(frozen=True, slots=True)
+class Detection:
+    language: str
+    confidence: float  # 0 to 1
+
+
+@dataclass(frozen=True, slots=True)
+class ModelInfo:
+    name: str
+    pairs: tuple[tuple[str, str], ...]
+    device: str
+    precision: str
+    licence: str
+
+
+@dataclass(frozen=True, slots=True)
+class WordLink:
+    """A source word and its counterpart, as half-open ranges of code points."""
+
+    source_start: int
+    source_end: int
+    target_start: int
+    target_end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    """One sentence as the model saw it. Target position `i` is the step that wrote `target_tokens[i]`."""
+
+    source: str
+    translation: str
+    source_language: str
+    source_tokens: tuple[str, ...]
+    target_tokens: tuple[str, ...]
+    alignment: tuple[WordLink, ...]
+    encoder_attention: "NDArray[np.float32]"  # (layers, heads, source, source)
+    decoder_attention: "NDArray[np.float32]"  # (layers, heads, target, target)
+    cross_attention: "NDArray[np.float32]"  # (layers, heads, target, source)

@@ -1,0 +1,40 @@
+"""How a translator runs. The server's settings and `tolka.Translator`'s arguments both end up here."""
+
+from dataclasses import dataclass, fields
+
+from tolka.service.errors import InvalidRequestError
+from tolka.service.manifest import Device
+from tolka.service.messages import MAX_BEAM_SIZE
+
+MIB = 1 << 20
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What a server admits. In process there are none."""
+
+    max_request_bytes: int = MIB
+    max_texts: int = 1000
+    max_queue_seconds: float = 10.0
+
+
+@dataclass(frozen=True)
+class Options:
+    device: Device = "cpu"
+    threads: int | None = None  # None: the CPUs that affinity and the cgroup's quota allow
+    beam_size: int = 1
+    cache_bytes: int = 64 * MIB  # 0 also stops the merging of equal sentences
+    kv_memory_bytes: int | None = None  # shared by all models; None: the device's default
+    limits: Limits | None = None
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.beam_size <= MAX_BEAM_SIZE:
+            raise InvalidRequestError(f"The beam size must be from 1 to {MAX_BEAM_SIZE}, not {self.beam_size}.")
+        if self.cache_bytes < 0:
+            raise InvalidRequestError("The cache size cannot be negative; 0 turns the cache off.")
+        amounts = {"threads": self.threads, "kv_memory_bytes": self.kv_memory_bytes}
+        if self.limits:
+            amounts |= {each.name: getattr(self.limits, each.name) for each in fields(self.limits)}
+        for name, amount in amounts.items():
+            if amount is not None and not amount > 0:
+                raise InvalidRequestError(f"{name} must be above 0, not {amount}.")
