@@ -1,33 +1,102 @@
 """Which language a text is in, and which served language to read it as."""
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
-from tolka.service.messages import Detection, Format, TranslationWarning
+import regex
+
+from tolka.service.messages import Detection, Format, TranslationWarning, WarningKind
+from tolka.service.text.sampling import sample_words
+from tolka.service.text.words import has_words, primary_language
+
+_LISTED = 3
+# The detector tells apart varieties that share most of their writing, which splits the vote on a short text.
+_COUNTED_AS = {"pcm": "en", "wuu": "zh", "yue": "zh", "ary": "ar", "arz": "ar", "hbo": "he", "nn": "no", "nb": "no"}
+_NO_LANGUAGE = "zxx"
+# On a word or two the detector is close to guessing. English is by far the likeliest language of such a text.
+_ENGLISH_PRIOR = 4.0
+_DECISIVE_ODDS = 30.0  # against the likeliest served language, before a text is left untranslated
+
+_CAPITALISED = regex.compile(r"(?<!\w)[\p{Lu}&&\p{Latin}][\w'’-]*", regex.V1)
+_loading = threading.Lock()
 
 
 @dataclass(frozen=True, slots=True)
 class Choice:
     language: str
     confidence: float
-    warning: TranslationWarning | None = None
+    warning: TranslationWarning | None = None  # if set, the text is to be returned unchanged
 
 
 def warm_up() -> None:
-    detect("warm")
+    _probabilities("Loading takes most of a second.")
 
 
 def detect(text: str, format: Format = Format.TEXT) -> list[Detection]:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
-
-    if not _loaded:
-        _loaded.append(LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True))
-    return [Detection(*found) for found in _loaded[0].rank(text[:1000])[:3]]
+    """The likeliest few languages, best first. A text with no words counts as English, with no confidence."""
+    ranked = list(_probabilities(sample_words(text, format)).items())[:_LISTED]
+    return [Detection(*found) for found in ranked] or [Detection("en", 0.0)]
 
 
 def choose_source(text: str, format: Format, served_sources: Sequence[str], target: str) -> Choice:
-    found = next((found for found in detect(text, format) if found.language in served_sources), None)
-    return Choice(found.language, found.confidence) if found else Choice(served_sources[0], 0.0)
+    sample = sample_words(text, format)
+    probabilities = _probabilities(sample)
+    sources = [source for source in served_sources if source != target] or [*served_sources, target]
+    source = max(sources, key=lambda source: (probabilities.get(_label(source), 0.0), _label(source) == "en"))
+    label = _label(source)
+    if not _rules_out(label, probabilities) or _may_be_names(sample, label):
+        return Choice(source, probabilities.get(label, 0.0))
+
+    language, confidence = next(iter(probabilities.items()))
+    if language == _label(target):
+        message = "The text is already in the target language, so it was left as it was."
+        return Choice(target, confidence, TranslationWarning(WarningKind.ALREADY_TARGET_LANGUAGE, message))
+    message = f"The text seems to be in '{language}', which is not served for this target, so it was left as it was."
+    return Choice(language, confidence, TranslationWarning(WarningKind.UNSERVED_LANGUAGE, message))
 
 
-_loaded: list = []
+def _rules_out(label: str, probabilities: dict[str, float], odds: float = _DECISIVE_ODDS) -> bool:
+    # A language that the detector has never heard of cannot be ruled out by it.
+    return label in probabilities and max(probabilities.values()) > odds * probabilities[label]
+
+
+def _may_be_names(sample: str, label: str) -> bool:
+    """Whether the verdict rests on capitalised words, as in "Interview with François Hollande"."""
+    if sample.isupper():
+        return False
+    rest = _CAPITALISED.sub("", sample)
+    if not has_words(rest):
+        return True
+    without_names = _probabilities(rest)
+    return not _rules_out(label, without_names, odds=2.0)
+
+
+def _label(tag: str) -> str:
+    language = primary_language(tag)
+    return _COUNTED_AS.get(language, language)
+
+
+def _probabilities(sample: str) -> dict[str, float]:
+    """Likeliest first. Empty if there are no words."""
+    if not has_words(sample):
+        return {}
+    with _loading:
+        identifier = _identifier()
+    scores: dict[str, float] = {}
+    for language, probability in identifier.rank(sample):
+        if language != _NO_LANGUAGE:
+            label = _COUNTED_AS.get(language, language)
+            scores[label] = scores.get(label, 0.0) + probability
+    scores["en"] *= _ENGLISH_PRIOR
+    total = sum(scores.values()) or 1.0
+    return {language: scores[language] / total for language in sorted(scores, key=scores.__getitem__, reverse=True)}
+
+
+@cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)

@@ -1,37 +1,40 @@
 """A text of any format, split into what is kept and what is translated."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-
-import sentencex
-
+from tolka.service.errors import InvalidRequestError
 from tolka.service.messages import Format
-from tolka.service.text.contract import Document, Model, Rendered, Vocabulary
+from tolka.service.text.contract import Document, Vocabulary
+from tolka.service.text.groups import compact
+from tolka.service.text.job import Job
+from tolka.service.text.passages import Splitter
+from tolka.service.text.plain import split_plain
 
+__all__ = ["MAX_CHARACTERS", "Job", "split_document"]
 
-@dataclass(frozen=True)
-class Job:
-    source_language: str
-    target_language: str
-    glossary: Mapping[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, slots=True)
-class _Sentence:
-    text: str
-
-    @property
-    def size(self) -> int:
-        return len(self.text)
-
-    async def translate(self, model: Model) -> Rendered:
-        return Rendered((await model.translate(self.text)).text)
+MAX_CHARACTERS = 5_000_000
 
 
 def split_document(text: str, format: Format, vocabulary: Vocabulary, job: Job) -> Document:
-    document: Document = []
-    for line in text.splitlines(keepends=True):
-        for part in sentencex.segment(job.source_language.split("-")[0], line) if line.strip() else [line]:
-            before, core, after = part.partition(part.strip()) if any(map(str.isalpha, part)) else (part, "", "")
-            document += [before, _Sentence(core), after] if core else [before]
-    return document
+    if len(text) > MAX_CHARACTERS:
+        raise InvalidRequestError(f"A text is longer than {MAX_CHARACTERS:,} characters. Send it in parts.")
+    body = text.removeprefix("\ufeff")
+    byte_order_mark = text[: len(text) - len(body)]
+    return compact([byte_order_mark, *_split(body, format, Splitter(vocabulary, job))])
+
+
+def _split(text: str, format: Format, splitter: Splitter) -> Document:
+    # Parsers are imported on first use, to keep start-up short.
+    match format:
+        case Format.TEXT:
+            return split_plain(text, splitter)
+        case Format.HTML:
+            from tolka.service.text.html import split_html
+
+            return split_html(text, splitter)
+        case Format.MARKDOWN:
+            from tolka.service.text.markdown import split_markdown
+
+            return split_markdown(text, splitter)
+        case Format.SUBTITLES:
+            from tolka.service.text.subtitles import split_subtitles
+
+            return split_subtitles(text, splitter)

@@ -1,0 +1,89 @@
+"""Where sentences end, and where a sentence is best cut."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+
+import regex
+import sentencex
+
+from tolka.service.text.pieces import OBJECT
+
+_CLOSERS = r"\"'”’“»«)\]」』）*_"
+_POSSIBLE_END = regex.compile(
+    rf"(?<!\p{{STerm}})(?P<stop>\p{{STerm}}++|…)(?:[{_CLOSERS}{OBJECT}]|\s[»”](?!\w))*+\s++(?=\S)"
+    rf"|(?P<wide>[。！？｡]++)[”’」』）]*+\s*+(?=\S)"
+)
+# sentencex never splits within quotes or brackets, but a model given two sentences tends to drop one.
+_WITHOUT_QUOTES = str.maketrans(dict.fromkeys("\"'“”‘’„«»()[]「」『』（）*_\n", " ") | {OBJECT: "X"})
+_NEXT_WORD = regex.compile(rf"[^\w{OBJECT}]{{0,8}}")
+_LAST_WORD = regex.compile(r"(?r)\w{0,20}")
+# What sentencex does not know.
+_TITLES = frozenset({"Ms", "Mx", "Mme", "Mlle", "Sen", "Rep", "Gov", "Gen", "Lt", "Sgt", "Capt", "Col", "Rev", "Supt"})
+_SHORTEST_UNLIKELY_ABBREVIATION = 7
+
+_CLAUSE_ENDS = (
+    regex.compile(rf"\p{{STerm}}[{_CLOSERS}]*\s+|[;:]\s+|[；：。]\s*|\s[-–—]+\s+"),
+    regex.compile(rf",[{_CLOSERS}]*\s+|[，、،]\s*"),
+    regex.compile(r"\s(?=(?:and (?:then|so|we|I|he|she|they|it|when)|but|because|although|whereas)\s)"),
+    regex.compile(r"\s(?=(?:and|or|so|which|while|when|where|that|if|und|aber|oder|et|mais|y|pero|și|dar)\s)"),
+)
+_WORD_ENDS = (regex.compile(r"\s+"), regex.compile(r"\p{P}"))
+
+
+def sentence_starts(text: str, language: str) -> Iterator[int]:
+    """The offset of each sentence but the first."""
+    agreed: list[int] | None = None
+    for match in _POSSIBLE_END.finditer(text):
+        start = match.end()
+        if match["stop"] is None or match["stop"][-1] not in ".!?…":
+            yield start
+            continue
+        word = _next_word(text, start)
+        last_word = found[0] if (found := _LAST_WORD.match(text, 0, match.start())) else ""
+        if match["stop"] == "." and last_word in _TITLES:
+            continue
+        if text[word : word + 1].islower() and not _ends_before_lower_case(match[0], last_word, text):
+            continue
+        if match["stop"][-1] != "." or OBJECT in match[0]:
+            yield start
+            continue
+        if agreed is None:
+            sentences = sentencex.get_sentence_boundaries(language, text.translate(_WITHOUT_QUOTES))
+            agreed = [sentence["start_index"] for sentence in sentences]
+        index = bisect_left(agreed, match.end("stop"))
+        if index < len(agreed) and agreed[index] <= word:
+            yield start
+
+
+def _next_word(text: str, start: int) -> int:
+    match = _NEXT_WORD.match(text, start)
+    return match.end() if match else start
+
+
+def _ends_before_lower_case(ending: str, last_word: str, text: str) -> bool:
+    """Not in `"Why?" she asked` or `approx. five`, but where the writer uses no capitals or ends on a long word."""
+    stop = ending.rstrip()
+    return (
+        text[0].islower()
+        if stop in ("!", "?")
+        else stop == "." and (text[0].islower() or len(last_word) >= _SHORTEST_UNLIKELY_ABBREVIATION)
+    )
+
+
+def clause_start(text: str) -> int | None:
+    """The start of a clause near the middle, if there is one."""
+    return _nearest_middle(text, _CLAUSE_ENDS)
+
+
+def best_cut(text: str) -> int:
+    """Where to halve a text of two characters or more: between clauses, else between words, else anywhere."""
+    return clause_start(text) or _nearest_middle(text, _WORD_ENDS) or len(text) // 2
+
+
+def _nearest_middle(text: str, patterns: tuple[regex.Pattern[str], ...]) -> int | None:
+    margin = len(text) // 5
+    for pattern in patterns:
+        cuts = [match.end() for match in pattern.finditer(text) if margin < match.end() < len(text) - margin]
+        if cuts:
+            return min(cuts, key=lambda cut: abs(2 * cut - len(text)))
+    return None

@@ -1,0 +1,50 @@
+"""Terms whose translation the caller gives."""
+
+from collections.abc import Iterator, Mapping
+
+import regex
+
+from tolka.service.errors import InvalidRequestError
+from tolka.service.text.words import IN_WORD, is_in_word
+
+MAX_TERMS = 10_000
+MAX_TERM_CHARACTERS = 200
+
+_TOKEN = regex.compile(rf"{IN_WORD}+|\S", regex.V1)
+
+
+class Glossary:
+    """Finds whole terms, the longest first. A term in lower case matches in any case; one with capitals, as written
+    or in upper case."""
+
+    def __init__(self, entries: Mapping[str, str]) -> None:
+        if len(entries) > MAX_TERMS:
+            raise InvalidRequestError(f"The glossary has more than {MAX_TERMS:,} terms. Send fewer.")
+        self._translations: dict[str, str] = {}
+        lengths: dict[str, set[int]] = {}
+        for term, translation in entries.items():
+            if max(len(term), len(translation)) > MAX_TERM_CHARACTERS:
+                raise InvalidRequestError(f"A glossary entry is longer than {MAX_TERM_CHARACTERS} characters.")
+            term, translation = " ".join(term.split()), translation.strip()
+            first = _TOKEN.match(term)
+            if first is None or len(translation.splitlines()) != 1:
+                raise InvalidRequestError("Each glossary entry needs a term and a translation of one line.")
+            self._translations[term] = translation
+            self._translations.setdefault(term.upper(), translation)
+            lengths.setdefault(first[0].casefold(), set()).add(len(term))
+        # Looked up by first word, so that the work per word of text does not grow with the glossary.
+        self._lengths = {first: sorted(found, reverse=True) for first, found in lengths.items()}
+
+    def find(self, text: str) -> Iterator[tuple[int, int, str]]:
+        """Start, end and translation of the longest term at each place. They may overlap."""
+        if not self._lengths:
+            return
+        text = text.replace("\n", " ")
+        for token in _TOKEN.finditer(text):
+            for length in self._lengths.get(token[0].casefold(), ()):
+                start, end = token.start(), token.start() + length
+                found = text[start:end]
+                translation = self._translations.get(found) or self._translations.get(found.lower())
+                if translation and end <= len(text) and not (is_in_word(found[-1]) and is_in_word(text[end : end + 1])):
+                    yield start, end, translation
+                    break

@@ -1,0 +1,96 @@
+"""Where the markup is in an HTML text, by `html.parser`, with the offsets that it does not report itself."""
+
+import re
+from collections.abc import Callable, Iterator
+from html.parser import HTMLParser
+from typing import NamedTuple
+
+RAW_TEXT_ELEMENTS = ("script", "style", "textarea", "xmp", "iframe", "noembed", "noframes")
+
+_TAG_NAME = re.compile(r"<[^\s/>]*")
+_ATTRIBUTE = re.compile(r"""([^\s/>=]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]*)))?""")
+
+
+class Markup(NamedTuple):
+    start: int
+    end: int
+    name: str = ""  # empty for comments, declarations and the like
+    opens: bool = False
+    closes: bool = False
+
+
+class Attribute(NamedTuple):
+    name: str
+    value: str  # as written
+    start: int
+    end: int
+    quoted: bool
+
+
+def find_markup(text: str) -> list[Markup]:
+    parser = _Parser(len(text), text.rfind(">"))
+    # Hiding entities keeps the parser from decoding them, which raises on an overlong number.
+    parser.feed(text.replace("&", "_"))
+    parser.close()
+    return parser.found
+
+
+def attributes_of(start_tag: str) -> Iterator[Attribute]:
+    """Those that have a value."""
+    name = _TAG_NAME.match(start_tag)
+    for match in _ATTRIBUTE.finditer(start_tag, name.end() if name else 0):
+        if (group := match.lastindex or 1) > 1:
+            yield Attribute(match[1].lower(), match[group], *match.span(group), quoted=group < 4)
+
+
+class _Parser(HTMLParser):
+    CDATA_CONTENT_ELEMENTS = RAW_TEXT_ELEMENTS  # type: ignore[assignment,misc]
+
+    def __init__(self, length: int, last_bracket: int) -> None:
+        super().__init__()
+        self.found: list[Markup] = []
+        self._length = length
+        self._last_bracket = last_bracket
+        self._tag = ("", False, False)
+
+    def handle_starttag(self, tag: str, attrs: object) -> None:
+        self._tag = (tag, True, False)
+
+    def handle_startendtag(self, tag: str, attrs: object) -> None:
+        self._tag = (tag, True, True)
+
+    def handle_endtag(self, tag: str) -> None:
+        self._tag = (tag, False, True)
+
+    def parse_starttag(self, i: int) -> int:
+        return self._record(i, super().parse_starttag)
+
+    def parse_endtag(self, i: int) -> int:
+        return self._record(i, super().parse_endtag)
+
+    def parse_comment(self, i: int, report: bool = True) -> int:
+        for empty in ("<!-->", "<!--->"):  # as in browsers; older versions of the parser read on
+            if self.rawdata.startswith(empty, i):
+                return self._record(i, lambda start: start + len(empty))  # noqa: B023 (called at once)
+        return self._record(i, super().parse_comment)
+
+    def parse_pi(self, i: int) -> int:
+        return self._record(i, super().parse_pi)
+
+    def parse_html_declaration(self, i: int) -> int:
+        # The parser's own method raises on an unknown `<![`.
+        closer = "]]>" if self.rawdata.startswith("<![CDATA[", i) else ">"
+        return self._record(i, lambda start: (end := self.rawdata.find(closer, start)) + (end >= 0) * len(closer))
+
+    def _record(self, start: int, parse: Callable[[int], int]) -> int:
+        """Markup left open would be scanned again from each later `<`, in quadratic time. So with no `>` to come it
+        is text, and otherwise it runs to the end, as in a browser."""
+        shift = self._length - len(self.rawdata)
+        if start + shift > self._last_bracket:
+            return len(self.rawdata)
+        self._tag = ("", False, False)
+        end = parse(start)
+        if end < 0:
+            end = len(self.rawdata)
+        self.found.append(Markup(start + shift, end + shift, *self._tag))
+        return end

@@ -1,0 +1,75 @@
+"""Splitting running text, as any format hands it over, into sentences and what lies between them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import regex
+
+from tolka.service.text.boundaries import best_cut, sentence_starts
+from tolka.service.text.contract import Document, Vocabulary
+from tolka.service.text.folding import fold
+from tolka.service.text.job import Job
+from tolka.service.text.pieces import Cursor, Kind, Piece, raw_of, text_of
+from tolka.service.text.protection import find_ranges, protect
+from tolka.service.text.restoring import Escape
+from tolka.service.text.sentence import as_sentences
+from tolka.service.text.words import has_words, primary_language
+
+_ORNAMENT = "\ufff9"  # tells ornaments from other spans while a sentence's edges are found
+_BULLETS = regex.compile(
+    rf"(?:[\s{_ORNAMENT}•◦‣▪·»›→]|[-–—*+>#=]++(?=\s)|-(?=\p{{L}})|\.\.\.|…|\[[ xX]\](?=\s)"
+    r"|(?:\(?(?:\d{1,3}(?:\.\d{1,3})*|[a-z]|[ivx]{1,4})[.)]|\(?[A-Z]\)|[IVX]{2,4}\.)(?=\s))*+"
+)
+_SEPARATOR = regex.compile(r"\s[|·•]\s")
+_WINDOW = 1000  # characters; an endless sentence is first cut by length, which keeps the work linear
+
+
+@dataclass(frozen=True, slots=True)
+class Splitter:
+    vocabulary: Vocabulary
+    job: Job
+
+    def split(self, pieces: Sequence[Piece], escape: Escape) -> Document:
+        pieces = fold(pieces, self.vocabulary)
+        if not has_words(text_of(pieces)):
+            return raw_of(pieces)
+        if ranges := find_ranges(pieces, self.vocabulary, self.job.terms, escape):
+            pieces = protect(pieces, ranges)
+        text = text_of(pieces)
+        outline = "".join([_ORNAMENT if piece.kind is Kind.ORNAMENT else piece.text for piece in pieces])
+
+        cursor = Cursor(pieces)
+        document: Document = []
+        for start, end in self._sentences(text):
+            start, end = _without_trimmings(outline, start, end)
+            for first, last in _windows(text, start, end):
+                document += raw_of(cursor.take(first))
+                sentence = cursor.take(last) + cursor.take_widthless({Kind.CLOSE})
+                document += as_sentences(sentence, self.vocabulary, escape, is_fragment=(first, last) != (start, end))
+        return document + raw_of(cursor.take_rest())
+
+    def _sentences(self, text: str) -> Iterator[tuple[int, int]]:
+        language = primary_language(self.job.source_language)
+        edges = [0, *(offset for match in _SEPARATOR.finditer(text) for offset in match.span()), len(text)]
+        for start, end in zip(edges[::2], edges[1::2], strict=True):
+            starts = (start + offset for offset in sentence_starts(text[start:end], language))
+            yield from pairwise([start, *starts, end])
+
+
+def _without_trimmings(outline: str, start: int, end: int) -> tuple[int, int]:
+    """Leave out bullets, list numbers, and ornaments at either end."""
+    if bullets := _BULLETS.match(outline, start, end):
+        start = bullets.end()
+    while end > start and (outline[end - 1].isspace() or outline[end - 1] in _ORNAMENT + "›→"):
+        end -= 1
+    return start, end
+
+
+def _windows(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    while end - start > _WINDOW:
+        cut = start + best_cut(text[start : start + _WINDOW])
+        yield start, cut
+        start = cut
+    if start < end:
+        yield start, end

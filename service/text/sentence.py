@@ -1,0 +1,157 @@
+"""Translating one sentence. The model's answer is checked, and each failure has a smaller step to fall back on."""
+
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+import regex
+
+from tolka.service.text import guards
+from tolka.service.text.boundaries import best_cut, clause_start
+from tolka.service.text.contract import Document, Model, Rendered, Vocabulary
+from tolka.service.text.groups import render, size_of
+from tolka.service.text.pieces import BREAKS, OBJECT, SPANS, TAGS, Cursor, Kind, Piece, raw_of, text_of
+from tolka.service.text.protection import Range, join_neighbours, protect
+from tolka.service.text.restoring import Escape, restore, spelling_as_in
+from tolka.service.text.standins import OTHER_NAMES, Masked, mask
+from tolka.service.text.tagging import NoPlaceError
+from tolka.service.text.words import has_words
+
+# Past these, models begin to drop clauses and confuse stand-ins, whatever length they accept.
+_MOST_TOKENS = 100
+_MOST_STAND_INS = 8
+_MOST_MARKS = 150  # bounds the work of placing tags
+
+_LEADING = regex.compile(r"[\s,;:.!?)\]]*")
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    pieces: Sequence[Piece]
+    masked: Masked
+    escape: Escape
+    is_fragment: bool
+
+    @property
+    def size(self) -> int:
+        return size_of(raw_of(self.pieces))
+
+    async def translate(self, model: Model) -> Rendered:
+        source = self.masked.text
+        translation = await self._ask(model, source)
+        if translation is None:
+            kept = await render(raw_of(self.pieces), model)
+            return Rendered(kept.text, (guards.SOURCE_KEPT, *kept.warnings))
+        lost = guards.lost_numbers(source, translation)
+        if lost or not self.masked.survives_in(translation):
+            return await self._recover(model, lost)
+        if guards.is_too_short(source, translation) and (clauses := self._by_clauses(model)):
+            return await render(clauses, model)
+        return await self._finish(model, translation)
+
+    async def _ask(self, model: Model, source: str) -> str | None:
+        """The model's translation on one line, or None if it runs away twice."""
+        usable = None
+        for another_way in (False, True):
+            output = await model.translate(source, another_way=another_way)
+            if not guards.has_run_away(source, output):
+                usable = " ".join(filter(None, _LINE_SPACE.split(output.text.strip())))
+                if not guards.is_too_long(source, usable):
+                    break
+        if usable and self.is_fragment and not source.endswith("."):
+            return usable.removesuffix(".").rstrip()
+        return usable
+
+    async def _recover(self, model: Model, lost_numbers: set[str]) -> Rendered:
+        """Try other stand-ins, now for the lost numbers too; then clause by clause; then around the spans."""
+        ranges = [Range(*found) for found in guards.find_numbers(text_of(self.pieces), lost_numbers)]
+        pieces = join_neighbours(protect(self.pieces, ranges))
+        retry = replace(self, pieces=pieces, masked=mask(pieces, OTHER_NAMES))
+        source = retry.masked.text
+        if _fits(retry.masked, model):
+            translation = await self._ask(model, source)
+            if (
+                translation is not None
+                and retry.masked.survives_in(translation)
+                and not guards.lost_numbers(source, translation)
+                and not guards.is_too_short(source, translation)
+            ):
+                return await retry._finish(model, translation)
+        return await render(self._by_clauses(model) or retry._around(SPANS, model) or raw_of(self.pieces), model)
+
+    async def _finish(self, model: Model, translation: str) -> Rendered:
+        source = self.masked.text
+        if translation == source:
+            return await render(raw_of(self.pieces), model)
+        try:
+            document = await restore(self.masked, translation, model, spelling_as_in(self.pieces, self.escape))
+        except NoPlaceError:
+            document = self.with_markup_in_place(model)
+        rendered = await render(document, model)
+        if guards.is_too_short(source, translation) or guards.is_too_long(source, translation):
+            return Rendered(rendered.text, (guards.UNUSUAL_LENGTH, *rendered.warnings))
+        return rendered
+
+    def with_markup_in_place(self, vocabulary: Vocabulary) -> Document:
+        """The words between tags and breaks, each run to be translated alone."""
+        return self._around(TAGS | BREAKS, vocabulary) or [self]
+
+    def _around(self, fixed: Container[Kind], vocabulary: Vocabulary) -> Document | None:
+        if not any(piece.kind in fixed for piece in self.pieces):
+            return None
+        return _split_around(self.pieces, fixed, vocabulary, self.escape)
+
+    def _by_clauses(self, vocabulary: Vocabulary) -> Document | None:
+        cut = clause_start(text_of(self.pieces))
+        return None if cut is None else _split_at(self.pieces, cut, vocabulary, self.escape)
+
+
+_LINE_SPACE = regex.compile(r"[^\S\xa0\u202f]|[\x00-\x1f]")  # French wants its no-break spaces
+
+
+def as_sentences(pieces: Sequence[Piece], vocabulary: Vocabulary, escape: Escape, *, is_fragment: bool) -> Document:
+    """One sentence, or several parts if it is too much for the model, or kept text if it has no words."""
+    text = text_of(pieces)
+    if not has_words(text):
+        return raw_of(pieces)
+    leading = _LEADING.match(text) if is_fragment else None
+    cursor = Cursor(pieces)
+    before = cursor.take(leading.end() if leading else len(text) - len(text.lstrip()))
+    before += cursor.take_widthless({Kind.TEXT, Kind.CLOSE, Kind.POINT})
+    body = cursor.take(len(text.rstrip())) + cursor.take_widthless({Kind.CLOSE})
+    if OBJECT in text:
+        body = join_neighbours(body)
+    masked = mask(body)
+    inner: Document
+    if len(masked.marks) > _MOST_MARKS and any(piece.kind in TAGS for piece in body):
+        inner = _split_around(body, TAGS, vocabulary, escape)
+    elif len(body_text := text_of(body)) > 1 and not _fits(masked, vocabulary):
+        inner = _split_at(body, best_cut(body_text), vocabulary, escape)
+    else:
+        inner = [Sentence(body, masked, escape, is_fragment)]
+    return [*raw_of(before), *inner, *raw_of(cursor.take_rest())]
+
+
+def _fits(masked: Masked, vocabulary: Vocabulary) -> bool:
+    if len(masked.stand_ins) > _MOST_STAND_INS:
+        return False
+    return vocabulary.count_tokens(masked.text) <= min(vocabulary.max_tokens, _MOST_TOKENS)
+
+
+def _split_at(pieces: Sequence[Piece], cut: int, vocabulary: Vocabulary, escape: Escape) -> Document:
+    cursor = Cursor(pieces)
+    first, second = cursor.take(cut) + cursor.take_widthless({Kind.CLOSE}), cursor.take_rest()
+    if not text_of(second):  # the cut fell within the last piece, which cannot be divided
+        last = max(index for index, piece in enumerate(pieces) if piece.text)
+        first, second = list(pieces[:last]), list(pieces[last:])
+        if not text_of(first):
+            return raw_of(pieces)
+    return [part for half in (first, second) for part in as_sentences(half, vocabulary, escape, is_fragment=True)]
+
+
+def _split_around(pieces: Sequence[Piece], fixed: Container[Kind], vocabulary: Vocabulary, escape: Escape) -> Document:
+    document: Document = []
+    for is_fixed, run in groupby(pieces, lambda piece: piece.kind in fixed):
+        part = list(run)
+        document += raw_of(part) if is_fixed else as_sentences(part, vocabulary, escape, is_fragment=True)
+    return document

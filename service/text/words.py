@@ -1,0 +1,29 @@
+"""What counts as a word, in scripts with and without spaces."""
+
+import regex
+
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+"""For use in a character class: the scripts that put no space between words."""
+
+IN_WORD = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]"
+"""A character of a word that ends at a space or punctuation. Needs `regex.V1`."""
+
+WORD = regex.compile(rf"{IN_WORD}+|[{UNSPACED}]\p{{M}}*", regex.V1)
+"""A word; where there are no spaces to tell by, one character."""
+
+_IN_WORD = regex.compile(IN_WORD, regex.V1)
+_TRANSLATABLE = regex.compile(rf"\p{{L}}[\p{{L}}\p{{M}}]|[{UNSPACED}\p{{Hangul}}]")
+
+
+def is_in_word(character: str) -> bool:
+    return _IN_WORD.match(character) is not None
+
+
+def has_words(text: str) -> bool:
+    """Whether there is anything to translate. Numbers, punctuation and lone letters are not."""
+    return _TRANSLATABLE.search(text) is not None
+
+
+def primary_language(tag: str) -> str:
+    """`de` for `de-AT`."""
+    return tag.replace("_", "-").partition("-")[0].lower()
