@@ -51,7 +51,8 @@ class Residual(nn.Module):
 
     def forward(self, x: Tensor, *arguments: Attend) -> Tensor:
         x = x + self.dropout(self.sublayer(self.norm(x) if self.norm_first else x, *arguments))
-        return x if self.norm_first else self.norm(x)
+        result: Tensor = x if self.norm_first else self.norm(x)
+        return result
 
 
 class Layer(nn.Module):
@@ -65,8 +66,8 @@ class Layer(nn.Module):
         x = self.self_attention(x, attend_self)
         if self.cross_attention:
             x = self.cross_attention(x, attend_source)
-        x = self.feed_forward(x)
-        return x
+        result: Tensor = self.feed_forward(x)
+        return result
 
 
 class Stack(nn.Module):
@@ -92,8 +93,8 @@ class Stack(nn.Module):
         x = self.embedding_norm(x)
         for layer in self.layers:
             x = layer(x, attend_self, attend_source)
-        x = self.final_norm(x)
-        return x
+        states: Tensor = self.final_norm(x)
+        return states
 
     def bias(self, queries: Tensor, keys: Tensor) -> Tensor:
         """What self-attention adds to its scores at these positions: (heads or 1, queries, keys)."""

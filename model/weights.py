@@ -57,6 +57,10 @@ def rename(weights: Weights, names: Mapping[str, str]) -> Weights:
 
 @torch.no_grad()
 def fill(model: Transformer, weights: Weights, files: Files) -> None:
+    for stack in (model.encoder, model.decoder):
+        beyond = f"{'decoder' if stack.is_decoder else 'encoder'}.layers.{len(stack.layers)}."
+        if any(name.startswith(beyond) for name in weights):
+            raise files.damaged("it has weights for more layers than its config states")
     for name, parameter in model.named_parameters():
         stored = weights.get(name)
         if stored is None:

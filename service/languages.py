@@ -18,6 +18,9 @@ _PAIR = re.compile(r"\w+(?:-\w+)+", re.ASCII)
 
 _OWN_READINGS = {
     "ns": "nso",  # M2M-100's Northern Sotho
+    "fuv": "ff",  # NLLB's only Fula, Pashto and Quechua
+    "pbt": "ps",
+    "quy": "qu",
     "pob": "pt-BR",  # OPUS's Brazilian Portuguese
     # CLDR folds these into another language, but models and detectors know them by these names.
     "tl": "tl",
@@ -88,5 +91,7 @@ def _parse(text: str) -> Tag | None:
     region = (written["region"] or implied["region"] or "").upper()
     if language == "zh":  # what a region says of Chinese is its script
         script, region = script or ("Hant" if region in ("TW", "HK", "MO") else ""), ""
+    if script == "Hang":  # Hangul, as NLLB and OPUS have it, is how Korean is usually written
+        script = "Kore"
     usual_script = LIKELY_SUBTAGS.get(language, "und-Latn").split("-")[1]
     return Tag(language, script if script not in ("", usual_script) else None, region or None)

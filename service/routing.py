@@ -37,10 +37,12 @@ class _Side:
 
     def closest(self, wanted: Tag) -> tuple[int, LanguageCue] | None:
         """The cue that fits best, after its distance from what is wanted."""
+        # The usual script of a rare language is often unknown or disputed, so its bare code takes what there is.
+        any_script = self._any_script or (wanted.script is None and len(wanted.language) == 3)
         fits = [
             (_distance(wanted, tag), cue)
             for tag, cue in self._by_language.get(wanted.spoken, ())
-            if self._any_script or tag.script == wanted.script
+            if any_script or tag.script == wanted.script
         ]
         return min(fits, key=lambda fit: fit[0], default=None)
 

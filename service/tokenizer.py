@@ -128,7 +128,8 @@ class Tokenizer:
 
     def _spans(self, cutter: SentencePieceProcessor, text: str) -> list[Span]:
         cut = cutter.encode(_well_formed(text), return_type="offset_mapping")
-        return [(token, *offsets) for token, offsets in zip(self._number(cut["pieces"]), cut["offsets"], strict=True)]
+        tokens = self._number(cut["pieces"])
+        return [(token, start, end) for token, (start, end) in zip(tokens, cut["offsets"], strict=True)]
 
     def _survives_round_trip(self, character: str) -> bool:
         # Alone, a space would be trimmed. Doubled ones are merged, so a space needs a case of its own.

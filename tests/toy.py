@@ -53,7 +53,7 @@ _MEANINGS = list(itertools.product((None, 0, 1, 2), range(4), range(3), (None, 0
 random.Random(0).shuffle(_MEANINGS)
 _HELD_OUT = 200
 
-_WIDTH, _HEADS, _STEPS, _BATCH = 32, 2, 300, 24
+_WIDTH, _HEADS, _STEPS, _BATCH = 32, 2, 220, 24
 _BART_SIZES = {
     "d_model": _WIDTH,
     "encoder_layers": 1,
@@ -94,9 +94,11 @@ def reference_input(family: str, tokenizer, text: str, source: str, target: str)
     return tokenizer(prompt + text).input_ids, []
 
 
-def train_sentencepiece(languages: Sequence[str], **options: object) -> bytes:
+def train_sentencepiece(languages: Sequence[str], whole_words: bool = False, **options: object) -> bytes:
     lines = [_say(meaning, language) for meaning in _MEANINGS[:300] for language in languages]
     lines += [*T5_PROMPTS.values(), "a b c d e f g h i j k l m n o p q r s t u v w x y z , ! ? < > / _ 0"]
+    if whole_words:  # a unigram model only takes up a string that it has seen in several words
+        lines += [line.replace(" ", f"{mark} ") for line in lines for mark in ",!"]
     model = io.BytesIO()
     settings = {"vocab_size": 200, "hard_vocab_limit": False, "character_coverage": 1.0, "minloglevel": 2} | options
     sentencepiece.SentencePieceTrainer.train(
@@ -230,7 +232,7 @@ def _gated_t5(family: str, folder: Path) -> None:
     from transformers import T5Config, T5ForConditionalGeneration, T5Tokenizer
 
     path = folder / "spiece.model"
-    path.write_bytes(train_sentencepiece(["en", "de", "fr"], pad_id=0, eos_id=1, unk_id=2, bos_id=-1))
+    path.write_bytes(train_sentencepiece(["en", "de", "fr"], whole_words=True, pad_id=0, eos_id=1, unk_id=2, bos_id=-1))
     tokenizer = T5Tokenizer.from_pretrained(folder, extra_ids=4)
     path.unlink()
     config = T5Config(
@@ -239,8 +241,7 @@ def _gated_t5(family: str, folder: Path) -> None:
         num_heads=3,  # heads * head_dim is not the width, as in Flan-T5
         d_kv=16,
         d_ff=64,
-        num_layers=1,
-        num_decoder_layers=2,
+        num_layers=2,
         feed_forward_proj="gated-gelu",
         tie_word_embeddings=False,
         dropout_rate=0.0,
@@ -257,7 +258,7 @@ def _gated_t5(family: str, folder: Path) -> None:
 
 
 def _tolka(family: str, folder: Path) -> None:
-    tokenizer = Tokenizer.from_sentencepiece(train_sentencepiece(["de", "en"], pad_id=3))
+    tokenizer = Tokenizer.from_sentencepiece(train_sentencepiece(["de", "en"], whole_words=True, pad_id=3))
     start, end, pad = (tokenizer.special_tokens()[piece] for piece in ("<s>", "</s>", "<pad>"))
     sizes = {"width": _WIDTH, "heads": _HEADS, "head_dim": 16, "inner_width": 64, "max_positions": 128}
     model = Transformer(

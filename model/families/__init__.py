@@ -16,4 +16,5 @@ def family_of(files: Files) -> Family:
     if model_type not in _BY_MODEL_TYPE:
         raise files.unsupported(f"the architecture {model_type!r}")
     family = _BY_MODEL_TYPE[model_type]
-    return NLLB if family is M2M_100 and not files.find("vocab.json") else family
+    is_nllb = family is M2M_100 and not files.find("vocab.json")  # their configs are alike, and their tokenizers not
+    return NLLB if is_nllb else family

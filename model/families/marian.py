@@ -15,6 +15,7 @@ from tolka.service.tokenizer import Tokenizer
 
 _TARGET_TOKEN = re.compile(r">>(\w+)<<")
 _PAIR_IN_NAME = re.compile(r"opus-mt-(?:tc-(?:bible-)?(?:big|base)-)?(\w+)-(\w+)")
+_JOINER = re.compile(r"\+|_(?=[a-z]{2,3}(?:$|_))")  # in `de+nl` and `de_nl`, but not in `pt_BR`
 _GROUPS = re.compile(  # ISO 639-5 codes look like languages, but each stands for many
     "aav|afa|alv|art|bat|ber|bnt|cau|ccs|cel|cpf|cpp|cus|dra|euq|fiu|gem|gmq|gmw|grk|iir|inc|ine|ira|itc|map|mkh|mul|"
     "nic|phi|poz|pqe|pqw|roa|sal|sem|sit|sla|smi|tai|trk|tut|urj|zle|zls|zlw"
@@ -48,13 +49,11 @@ def _named(files: Files, side: str) -> tuple[LanguageCue, ...]:
     """One side's languages: from the tokenizer's config, the model's name or, for a group, the model card."""
     pair = _PAIR_IN_NAME.search(files.name)
     on_card = re.search(rf"{side} language(?:s|\(s\)):(.*)", files.card(), re.IGNORECASE)
-    for listed in (
-        files.json("tokenizer_config.json").get(f"{side}_lang") or "",
-        pair[1 if side == "source" else 2] if pair else "",
-        on_card[1] if on_card else "",
+    for codes in (
+        _JOINER.split(files.json("tokenizer_config.json").get(f"{side}_lang") or ""),
+        _JOINER.split(pair[1 if side == "source" else 2] if pair else ""),
+        re.findall(r"\w+", on_card[1] if on_card else ""),
     ):
-        # An underscore joins languages in `de_nl`, but a language and its region or script in `pt_BR`.
-        codes = re.split(r"[\s,+]+|_(?=[a-z]{2,3}(?:\b|_))", listed)
         if tags := [str(tag) for code in codes if not _GROUPS.fullmatch(code) and (tag := parse_tag(code))]:
             return tuple(LanguageCue(tag=tag) for tag in dict.fromkeys(tags))
     return ()

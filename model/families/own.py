@@ -3,6 +3,7 @@
 from tolka.model.config import Config
 from tolka.model.families.family import Family
 from tolka.model.files import CONFIG_FILE, Files, Json
+from tolka.service.errors import SetupError
 from tolka.service.manifest import Languages
 from tolka.service.tokenizer import SOURCE_FILE, TARGET_FILE, TOKENS_FILE, Tokenizer
 
@@ -12,9 +13,16 @@ def config(fields: Json, files: Files) -> Config:
 
 
 def tokenizer(files: Files, size: int) -> Tokenizer:
-    for file in (TOKENS_FILE, SOURCE_FILE, TARGET_FILE):
-        files.find(file)  # downloads it, if the checkpoint is on the hub
-    return Tokenizer.load(files.folder)
+    files.require(TOKENS_FILE)  # each is downloaded, if the checkpoint is on the hub
+    files.require(SOURCE_FILE)
+    files.find(TARGET_FILE)
+    try:
+        loaded = Tokenizer.load(files.folder)
+    except SetupError as error:  # which speaks of a bundle
+        raise files.damaged("its tokenizer cannot be read") from error
+    if len(loaded) > size:
+        raise files.damaged(f"its tokenizer has more tokens than the model's {size}")
+    return loaded
 
 
 def languages(files: Files, tokenizer: Tokenizer) -> Languages:
