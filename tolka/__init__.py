@@ -1,1 +1,72 @@
-"""Tolka: a self-hosted translation server."""
+"""Tolka: a self-hosted translation server.
+
+`Translator` translates in this process; `Client` and `AsyncClient` call a server. Names load on first use, so a
+client never imports onnxruntime and a `Translator` never imports gRPC.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Alternative",
+    "AsyncClient",
+    "Client",
+    "DeadlineError",
+    "Detection",
+    "Explanation",
+    "Format",
+    "InvalidRequestError",
+    "ModelInfo",
+    "NotFoundError",
+    "OverloadedError",
+    "Piece",
+    "SetupError",
+    "TolkaError",
+    "Translation",
+    "TranslationWarning",
+    "Translator",
+    "UnauthenticatedError",
+    "UnavailableError",
+    "WarningKind",
+    "WordLink",
+]
+
+if TYPE_CHECKING:
+    from tolka.client import AsyncClient, Client
+    from tolka.in_process import Translator
+    from tolka.service.errors import (
+        DeadlineError,
+        InvalidRequestError,
+        NotFoundError,
+        OverloadedError,
+        SetupError,
+        TolkaError,
+        UnauthenticatedError,
+        UnavailableError,
+    )
+    from tolka.service.messages import (
+        Alternative,
+        Detection,
+        Explanation,
+        Format,
+        ModelInfo,
+        Piece,
+        Translation,
+        TranslationWarning,
+        WarningKind,
+        WordLink,
+    )
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'tolka' has no attribute {name!r}")
+        home = "service.errors" if name.endswith("Error") else "service.messages"
+        home = {"Translator": "in_process", "Client": "client", "AsyncClient": "client"}.get(name, home)
+        globals()[name] = getattr(import_module(f"tolka.{home}"), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

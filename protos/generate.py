@@ -1,0 +1,23 @@
+"""Regenerates the stubs from translator.proto: `python -m tolka.protos.generate`. Needs the `dev` extra."""
+
+import os
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+# Compiled by this path, the stubs import one another as `tolka.protos`.
+PROTO = Path("tolka/protos/translator.proto")
+IMPORT_ROOT = Path(__file__).parents[2]
+
+
+def generate(root: Path) -> None:
+    """Write the stubs into `root`/tolka/protos."""
+    outputs = [f"--{kind}_out={root}" for kind in ("python", "grpc_python", "mypy", "mypy_grpc")]
+    plugins = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
+    command = [sys.executable, "-m", "grpc_tools.protoc", "-I.", *outputs, PROTO.as_posix()]
+    subprocess.run(command, cwd=IMPORT_ROOT, env=os.environ | {"PATH": plugins}, check=True)
+
+
+if __name__ == "__main__":
+    generate(IMPORT_ROOT)

@@ -1,0 +1,126 @@
+"""The HTTP API's bodies. They check what comes in, shape what goes out, and make up the OpenAPI description."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from tolka.service.messages import Format, TranslationWarning
+
+Required = Annotated[str, Field(min_length=1)]
+Weights = list[list[list[list[float]]]]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class KeyedBody(Body):
+    api_key: str = Field("", description="Needed if the server has keys. `Authorization: Bearer` does as well.")
+
+
+class TranslateBody(KeyedBody):
+    q: Required | Annotated[list[str], Field(min_length=1)] = Field(description="A text, or a list of texts.")
+    source: Required = Field(description="A language tag, or `auto` to detect it.")
+    target: Required = Field(description="A language tag.")
+    format: Format = Format.TEXT
+    alternatives: int = Field(0, ge=0, description="How many other translations to add, at most.")
+    model: str = Field("", description="A loaded model's name. By default, chosen by the language pair.")
+    beam_size: int = Field(0, ge=0, description="From 1 (greedy) to 8. By default, the server's.")
+    glossary: dict[str, str] = Field({}, description="Terms, each with the text that it is to come out as.")
+
+
+class DetectBody(KeyedBody):
+    q: Required = Field(description="A text.")
+
+
+class ExplainBody(KeyedBody):
+    q: Required = Field(description="One sentence of plain text.")
+    source: Required = Field("auto", description="A language tag, or `auto` to detect it.")
+    target: Required = Field(description="A language tag.")
+    model: str = Field("", description="A loaded model's name. By default, chosen by the language pair.")
+    attention: bool = Field(False, description="Whether to add the attention weights, which are large.")
+
+
+class Answer(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, defer_build=True
+    )
+
+
+class DetectedLanguage(Answer):
+    language: str
+    confidence: float = Field(description="From 0 to 100.")
+
+
+class Translated(Answer):
+    """When `q` is a list, each field is a list with an entry for each text."""
+
+    translated_text: str | list[str]
+    detected_language: DetectedLanguage | list[DetectedLanguage] | None = Field(
+        default=None, description="Present when `source` is `auto`."
+    )
+    alternatives: list[str] | list[list[str]] | None = Field(default=None, description="Present when asked for.")
+    warnings: list[TranslationWarning] | list[list[TranslationWarning]] | None = Field(
+        default=None, description="Present when there are any."
+    )
+
+
+class Link(Answer):
+    """A source word and its counterpart, as half-open ranges of code points."""
+
+    source_start: int
+    source_end: int
+    target_start: int
+    target_end: int
+
+
+class Attention(Answer):
+    """Weights by layer, head, attending position and attended position, to three decimals."""
+
+    encoder: Weights
+    decoder: Weights
+    cross: Weights
+
+
+class Explained(Answer):
+    source: str
+    translation: str
+    source_language: str
+    source_tokens: list[str]
+    target_tokens: list[str]
+    alignment: list[Link]
+    attention: Attention | None = Field(default=None, description="Present when asked for.")
+
+
+class NamedLanguage(Answer):
+    code: str
+    name: str = Field(description="In English.")
+
+
+class ServedLanguage(NamedLanguage):
+    targets: list[str] = Field(description="What it can be translated into, directly or through English.")
+
+
+class DefaultLanguages(Answer):
+    source: NamedLanguage
+    target: NamedLanguage
+
+
+class FrontendSettings(Answer):
+    api_keys: bool
+    key_required: bool
+    char_limit: int = Field(description="The limit on a request's texts, in bytes of UTF-8.")
+    language: DefaultLanguages
+    frontend_timeout: int = Field(default=300, description="Milliseconds to wait after a keystroke.")
+    suggestions: bool = False
+    files_translation: bool = False
+    supported_files_format: list[str] = []
+
+
+class Health(Answer):
+    status: str = Field(description="`loading`, `ready`, `stopping` or `failed`.")
+
+
+class Failure(Answer):
+    error: str = Field(description="The cause and the remedy.")

@@ -1,0 +1,5 @@
+"""`python -m tolka`."""
+
+from tolka.cli import main
+
+main()

@@ -1,0 +1,120 @@
+"""The call shape that `Translator`, `Client` and `AsyncClient` share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Mapping, Sequence
+from typing import Self, TypedDict, Unpack, overload
+
+from tolka.service.errors import InvalidRequestError
+from tolka.service.messages import (
+    MAX_BEAM_SIZE,
+    Detection,
+    Explanation,
+    Format,
+    ModelInfo,
+    Piece,
+    Request,
+    Translation,
+)
+
+
+class Choices(TypedDict, total=False):
+    """What a translation may be told, beyond its texts and their target language."""
+
+    source: str | None  # None: detect, text by text
+    model: str | None  # None: chosen by language pair
+    beam_size: int | None
+    format: Format | str
+    glossary: Mapping[str, str] | None
+    alternatives: int
+
+
+def make_request(
+    texts: str | Sequence[str],
+    to: str,
+    *,
+    source: str | None = None,
+    model: str | None = None,
+    beam_size: int | None = None,
+    format: Format | str = Format.TEXT,
+    glossary: Mapping[str, str] | None = None,
+    alternatives: int = 0,
+) -> Request:
+    """Also refuses what protobuf could not carry, so that a call fails alike in process and through a client."""
+    listed = [texts] if isinstance(texts, str) else list(texts)
+    check_texts(*listed, *(glossary or {}), *(glossary or {}).values())
+    if format not in tuple(Format):
+        raise InvalidRequestError(f"The format must be one of {', '.join(Format)}.")
+    if beam_size is not None and not 1 <= beam_size <= MAX_BEAM_SIZE:
+        raise InvalidRequestError(f"The beam size must be from 1 to {MAX_BEAM_SIZE}, not {beam_size}.")
+    if not 0 <= alternatives < MAX_BEAM_SIZE:
+        raise InvalidRequestError(f"Alternatives must be from 0 to {MAX_BEAM_SIZE - 1}, not {alternatives}.")
+    return Request(listed, to, source or None, model or None, beam_size, Format(format), glossary or {}, alternatives)
+
+
+def check_texts(*texts: object) -> None:
+    for text in texts:
+        if not isinstance(text, str):
+            raise TypeError(f"A text must be a str, not {type(text).__name__}.")
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            raise InvalidRequestError("A text is not valid Unicode. Check how it was decoded; use UTF-8.") from None
+
+
+class BlockingTranslator(ABC):
+    """Safe to share between threads, whose sentences then share a batch. Timeouts are in seconds."""
+
+    @overload
+    def translate(  # type: ignore[overload-overlap]
+        self, texts: str, to: str, *, timeout: float | None = None, **choices: Unpack[Choices]
+    ) -> Translation: ...
+
+    @overload
+    def translate(
+        self, texts: Sequence[str], to: str, *, timeout: float | None = None, **choices: Unpack[Choices]
+    ) -> list[Translation]: ...
+
+    def translate(
+        self, texts: str | Sequence[str], to: str, *, timeout: float | None = None, **choices: Unpack[Choices]
+    ) -> Translation | list[Translation]:
+        """Translate one text, or each of several."""
+        translations = self._translate(make_request(texts, to, **choices), timeout)
+        return translations[0] if isinstance(texts, str) else translations
+
+    def stream(
+        self, texts: str | Sequence[str], to: str, *, timeout: float | None = None, **choices: Unpack[Choices]
+    ) -> Generator[Piece, None, None]:
+        """Yield the translations in order, piece by piece. Closing the generator stops the work."""
+        return self._stream(make_request(texts, to, **choices), timeout)
+
+    @abstractmethod
+    def explain(
+        self, text: str, to: str, *, source: str | None = None, model: str | None = None, timeout: float | None = None
+    ) -> Explanation:
+        """Translate one sentence, with its tokens, word alignment and attention weights."""
+
+    @abstractmethod
+    def detect(self, text: str, *, timeout: float | None = None) -> list[Detection]:
+        """The text's likeliest languages, best first."""
+
+    @abstractmethod
+    def models(self) -> list[ModelInfo]: ...
+
+    @abstractmethod
+    def pairs(self) -> dict[str, tuple[str, ...]]:
+        """Each source language, with all that it can be translated into."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @abstractmethod
+    def _translate(self, request: Request, timeout: float | None) -> list[Translation]: ...
+
+    @abstractmethod
+    def _stream(self, request: Request, timeout: float | None) -> Generator[Piece, None, None]: ...

@@ -1,0 +1,113 @@
+"""The command line's files: which to translate, how to read them and where their translations go."""
+
+import os
+import secrets
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from tolka.service.errors import InvalidRequestError, SetupError
+from tolka.service.messages import Format
+
+FORMATS = {
+    **dict.fromkeys((".txt", ".text"), Format.TEXT),
+    **dict.fromkeys((".html", ".htm", ".xhtml"), Format.HTML),
+    **dict.fromkeys((".md", ".markdown"), Format.MARKDOWN),
+    **dict.fromkeys((".srt", ".vtt"), Format.SUBTITLES),
+}
+
+
+@dataclass(frozen=True)
+class Document:
+    text: str
+    format: Format = Format.TEXT
+    source: Path | None = None
+    destination: Path | None = None  # None: standard output
+
+
+def decode(content: bytes, name: object) -> str:
+    """UTF-8 without its byte order mark. Line ends stay as they are."""
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line, byte = error.object.count(b"\n", 0, error.start) + 1, error.object[error.start]
+        raise InvalidRequestError(
+            f"{name} is not UTF-8 text: line {line} has the byte 0x{byte:02X}. Save it as UTF-8."
+        ) from None
+    if "\0" in text:
+        raise InvalidRequestError(f"{name} is not UTF-8 text: it has NUL bytes, as UTF-16 does. Save it as UTF-8.")
+    return text
+
+
+def read_text(path: Path) -> str:
+    try:
+        return decode(path.read_bytes(), path)
+    except OSError as error:
+        raise InvalidRequestError(f"Cannot read {path}: {error.strerror}. Check its path and permissions.") from error
+
+
+def read_documents(path: Path, output: Path | None) -> tuple[list[Document], int]:
+    """The documents at a file or under a folder, and how many of the folder's files are in no known format.
+
+    All are read first, so that a bad one stops the run before any work.
+    """
+    if path.is_dir():
+        moves, skipped = _folder_moves(path, output)
+    else:
+        moves, skipped = {path: output / path.name if output and output.is_dir() else output}, 0
+    documents = [
+        Document(read_text(source), FORMATS.get(source.suffix.lower(), Format.TEXT), source, destination)
+        for source, destination in moves.items()
+    ]
+    return documents, skipped
+
+
+def refuse_to_overwrite(inputs: list[os.stat_result], documents: list[Document]) -> None:
+    """Compares files, not names: links, and paths spelled another way, lead to the same one."""
+    protected = {(stat.st_dev, stat.st_ino) for stat in inputs}
+    for destination in (document.destination for document in documents):
+        if destination and destination.is_file() and ((stat := destination.stat()).st_dev, stat.st_ino) in protected:
+            raise InvalidRequestError(f"The output {destination} would overwrite an input. Give another --output.")
+
+
+def write_whole(path: Path, text: str) -> None:
+    """A reader sees the old file or the new one, never a part."""
+    try:
+        if path.exists() and not path.is_file():
+            path.write_bytes(text.encode())  # a pipe or a device cannot be swapped for a file
+            return
+        target = path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial = target.with_name(f".tolka-{secrets.token_hex(4)}.partial")
+        try:
+            with partial.open("xb") as file:
+                if target.exists():
+                    shutil.copymode(target, partial)
+                file.write(text.encode())
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise SetupError(f"Cannot write {path}: {error.strerror}. Give another --output.") from error
+
+
+def _folder_moves(folder: Path, output: Path | None) -> tuple[dict[Path, Path | None], int]:
+    if output is None or output.is_file():
+        raise InvalidRequestError(f"{folder} is a folder, so --output must name a folder for its translations.")
+    if output.resolve() == folder.resolve():
+        raise InvalidRequestError(f"The output {output} would overwrite the input. Give another --output.")
+    # An output folder inside the input holds an earlier run's translations.
+    earlier = output.resolve() if output.resolve().is_relative_to(folder.resolve()) else None
+    files = [
+        file
+        for file in sorted(folder.rglob("*"))
+        if file.is_file()
+        and not any(part.startswith(".") for part in file.relative_to(folder).parts)
+        and not (earlier and file.parent.resolve().is_relative_to(earlier))
+    ]
+    known = [file for file in files if file.suffix.lower() in FORMATS]
+    if not known:
+        raise InvalidRequestError(f"{folder} has nothing to translate. Tolka reads {', '.join(FORMATS)}.")
+    return {file: output / file.relative_to(folder) for file in known}, len(files) - len(known)
