@@ -1,0 +1,66 @@
+"""The inspect graph: attention weights for one source and its finished target."""
+
+import torch
+from torch import Tensor, nn
+
+from tolka.export.projections import Projections
+from tolka.export.tracing import Graph, trace
+from tolka.model.attention import Attention, scaled_dot_product
+from tolka.model.transformer import Transformer
+from tolka.service.manifest import Shape
+
+
+class _Recorder:
+    """Plain attention that keeps its weights."""
+
+    def __init__(self, bias: Tensor) -> None:
+        self.bias = bias
+        self.weights: list[Tensor] = []
+
+    def __call__(self, layer: Attention, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        query, key, value = (layer.split_heads(part[None]) for part in (query, key, value))
+        mixed, weights = scaled_dot_product(query, key, value, self.bias, layer.scale)
+        self.weights.append(weights)
+        return mixed.squeeze(0)
+
+
+class Inspect(nn.Module):
+    def __init__(
+        self, model: Transformer, projections: Projections, shape: Shape, source_scales: Tensor | None
+    ) -> None:
+        super().__init__()
+        self.encoder, self.decoder, self.projections = model.encoder, model.decoder, projections
+        self.source_scales = None if source_scales is None else nn.Buffer(source_scales.flatten())
+        source, target = torch.arange(shape.max_source_tokens), torch.arange(shape.max_target_tokens)
+        self.encoder_bias = nn.Buffer(model.encoder.bias(source, source)[None].contiguous())
+        self.decoder_bias = nn.Buffer(model.decoder.bias(target, target)[None].contiguous())
+
+    def forward(self, source_ids: Tensor, target_ids: Tensor) -> tuple[Tensor, ...]:
+        source, target = source_ids.shape[0], target_ids.shape[0]
+        encoder = _Recorder(self.encoder_bias[..., :source, :source])
+        decoder = _Recorder(self.decoder_bias[..., :target, :target])
+        cross = _Recorder(torch.zeros(()))
+        memory = self.encoder(
+            source_ids,
+            torch.arange(source),
+            lambda layer, x: encoder(layer, layer.query(x), layer.key(x), layer.value(x)),
+        )
+        cache = self.projections.source(memory)
+        cache = cache if self.source_scales is None else cache * self.source_scales
+        keys_and_values = iter(cache.chunk(2 * len(self.decoder.layers), -1))
+        packed = iter(self.projections.query_key_value)
+        self.decoder(
+            target_ids,
+            torch.arange(target),
+            lambda layer, x: decoder(layer, *next(packed)(x).chunk(3, -1)),
+            lambda layer, x: cross(layer, layer.query(x), next(keys_and_values), next(keys_and_values)),
+        )
+        return tuple(torch.cat(recorder.weights) for recorder in (encoder, decoder, cross))
+
+
+def inspect_graph(model: Transformer, projections: Projections, shape: Shape, source_scales: Tensor | None) -> Graph:
+    inputs = {
+        f"{side}_ids": (torch.ones(length, dtype=torch.int32), {0: side})
+        for side, length in (("source", 7), ("target", 9))
+    }
+    return trace(Inspect(model, projections, shape, source_scales), inputs, ["encoder", "decoder", "cross"])

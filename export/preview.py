@@ -1,0 +1,99 @@
+"""A cheap preview of the output layer picks a few candidates, which alone are then scored exactly.
+
+The output layer is up to half of a step's work. A plain low-rank copy of it misses the best token too often; one that
+is accurate in the directions that decoder states really take rarely does.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from tolka.export.choice import NEVER, ban_of
+from tolka.model.transformer import Transformer
+from tolka.service.engine.pool import CANDIDATES
+from tolka.service.manifest import Approximation, SpecialTokens
+
+_RESCORED = 48
+_BLOCK = 32  # tokens
+_RANK_STEP = 32
+_MIN_AGREEMENT = 0.997
+_MIN_VOCABULARY = 4 * _RESCORED * _BLOCK
+
+
+def _linear(weight: Tensor, bias: Tensor | None = None) -> nn.Linear:
+    layer = nn.Linear(weight.shape[1], weight.shape[0], bias is not None, device="meta")
+    layer.weight = nn.Parameter(weight.float().contiguous())
+    if bias is not None:
+        layer.bias = nn.Parameter(bias.float().contiguous())
+    return layer
+
+
+class PreviewedChoice(nn.Module):
+    def __init__(self, model: Transformer, tokens: SpecialTokens, narrow: Tensor, widen: Tensor) -> None:
+        """`narrow` is (rank, width + 1), with the bias last; `widen` is (vocabulary, rank)."""
+        super().__init__()
+        self.vocabulary_size, self.output_scale = len(widen), model.config.output_scale
+        self.table = model.output.weight
+        self.narrow = _linear(narrow[:, :-1], narrow[:, -1] if model.config.output_bias else None)
+        self.widen = _linear(torch.cat([widen, widen.new_zeros(-len(widen) % _BLOCK, widen.shape[1])]))
+        padded = self.widen.out_features
+        bias = ban_of(model, tokens) + (model.output.bias if model.config.output_bias else 0)
+        self.bias = nn.Buffer(nn.functional.pad(bias, (0, padded - len(bias)), value=NEVER))
+        self.ids_by_block = nn.Buffer(torch.arange(padded).view(-1, _BLOCK))
+
+    def forward(self, states: Tensor) -> tuple[Tensor, Tensor]:
+        rough = self.widen(self.narrow(states))
+        # The best tokens are all in the best blocks, and a block's maximum is far cheaper than a ranking.
+        block_peaks = rough.unflatten(1, (-1, _BLOCK)).amax(-1)
+        blocks = block_peaks.topk(_RESCORED, sorted=False).indices
+        nearby = nn.functional.embedding(blocks, self.ids_by_block).flatten(1)
+        previewed, places = rough.gather(1, nearby).topk(_RESCORED, sorted=False)
+        ids = nearby.gather(1, places)
+        rows = nn.functional.embedding(ids.clamp(max=self.vocabulary_size - 1), self.table)
+        products = (rows @ (states * self.output_scale)[:, :, None]).squeeze(-1)
+        logits = products + nn.functional.embedding(ids, self.bias)
+        # The other blocks' peaks stand in for the rest of the softmax's sum, moved to the exact scores' level.
+        shift = logits.amax(-1, keepdim=True) - previewed.amax(-1, keepdim=True)
+        rest = torch.where(block_peaks < previewed.amin(-1, keepdim=True), block_peaks + shift, NEVER)
+        scores, best = torch.cat([logits, rest], 1).log_softmax(-1)[:, :_RESCORED].topk(CANDIDATES)
+        return ids.gather(1, best), scores
+
+
+def fit_preview(
+    model: Transformer, tokens: SpecialTokens, states: Tensor, held_out: Tensor
+) -> tuple[PreviewedChoice | None, Approximation | None]:
+    """The preview of the lowest rank that agrees well enough on `held_out`, if any rank that saves work does."""
+    config = model.config
+    if config.vocabulary_size < _MIN_VOCABULARY or config.width < 2 * _RANK_STEP:
+        return None, None
+    bias = model.output.bias if config.output_bias else torch.zeros(config.vocabulary_size)
+    weight = torch.cat([model.output.weight * config.output_scale, bias[:, None]], 1)
+    weight = weight - weight.mean(0)  # softmax ignores what all scores share
+    states, held_out = (nn.functional.pad(each, (0, 1), value=config.output_bias) for each in (states, held_out))
+    narrow, widen = _factorise(weight, states)
+    ban = ban_of(model, tokens)
+    best = torch.cat([(part @ weight.T + ban).argmax(-1) for part in held_out.split(256)])
+    for rank in range(_RANK_STEP, config.width // 2 + 1, _RANK_STEP):
+        found = 0
+        for part, wanted in zip(held_out.split(256), best.split(256), strict=True):
+            rough = part @ narrow[:rank].T @ widen[:, :rank].T
+            found += int(((rough > rough.gather(1, wanted[:, None])).sum(1) < _RESCORED).sum())
+        agreement = found / len(held_out)
+        record = Approximation(
+            name=f"output preview of rank {rank}", agreement=agreement, used=agreement >= _MIN_AGREEMENT
+        )
+        if record.used:
+            return PreviewedChoice(model, tokens, narrow[:rank], widen[:, :rank]), record
+    return None, record
+
+
+def _factorise(weight: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
+    """`widen @ narrow` is `weight`, with the components that matter most on such states first."""
+    moments = (states.T @ states).double() / len(states)
+    colour = torch.linalg.cholesky(moments + torch.eye(len(moments)) * moments.diag().mean() * 1e-4)
+    whitened = weight @ colour.float()
+    contenders = torch.cat([(part @ weight.T).topk(CANDIDATES).indices for part in states.split(256)])
+    emphasised = whitened * (contenders.flatten().bincount(minlength=len(weight)) + 1)[:, None] ** 0.25
+    strengths, directions = (each.flip(-1) for each in torch.linalg.eigh((emphasised.T @ emphasised).double()))
+    balance = strengths.clamp(min=1e-12) ** 0.25  # int8 rounds both factors, so they share the range evenly
+    narrow = torch.linalg.solve_triangular(colour.T, directions, upper=True) * balance
+    return narrow.T.float(), whitened @ (directions / balance).float()

@@ -1,0 +1,53 @@
+"""The seam between scheduling and a device: a pool of rows, each holding one hypothesis's keys and values."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tolka.service.messages import MAX_BEAM_SIZE
+
+CANDIDATES = MAX_BEAM_SIZE + 1
+"""How many tokens a step offers for each row: enough to fill the widest beam even if one is the end token."""
+
+Ints = NDArray[np.int32]
+Candidates = tuple[NDArray[np.int64], NDArray[np.float32]]
+"""Token ids and their log-probabilities, both (batch, CANDIDATES), best first."""
+
+
+class RowCopy(NamedTuple):
+    origin: int
+    destination: int
+    target_tokens: int
+    source_tokens: int  # 0: the destination already holds this source
+
+
+class Pool(Protocol):
+    """Live rows are always 0 to batch - 1."""
+
+    @property
+    def rows(self) -> int: ...
+
+    def write_sources(self, first_row: int, sources: Sequence[Sequence[int]]) -> None:
+        """Encode sources into consecutive rows."""
+
+    def copy_rows(self, copies: Sequence[RowCopy]) -> None:
+        """No origin is also a destination."""
+
+    def step(self, tokens: Ints, positions: Ints, source_lengths: Ints) -> Candidates:
+        """Append one token to each live row, and rank what may follow it."""
+
+
+def pad(sources: Sequence[Sequence[int]]) -> dict[str, Ints]:
+    """The encode graph's inputs."""
+    lengths = np.array([len(source) for source in sources], np.int32)
+    ids = np.zeros((len(sources), lengths.max()), np.int32)
+    for row, source in zip(ids, sources, strict=True):
+        row[: len(source)] = source
+    return {"ids": ids, "lengths": lengths}
+
+
+def cache_names(side: str, layers: int) -> list[str]:
+    """The step graph's cache inputs for `source` or `target`. Each is also an output, as `new_` + its name."""
+    return [f"{side}_{kind}_{layer}" for layer in range(layers) for kind in ("key", "value")]

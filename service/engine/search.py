@@ -1,0 +1,81 @@
+"""Beam search over one sentence. Greedy search is a beam of one.
+
+The rules are those of transformers' `generate` with `early_stopping=True` and `length_penalty=1`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+_REPEAT_TOKENS = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """Everything, beside the model, that decides a result."""
+
+    source: tuple[int, ...]
+    max_tokens: int  # counting forced tokens and the end token
+    beam_size: int = 1
+    forced: tuple[int, ...] = ()
+    avoid_repeats: bool = False
+
+
+class Hypothesis(NamedTuple):
+    tokens: tuple[int, ...]  # without forced and end tokens
+    score: float  # log-probability per token
+    complete: bool  # False: cut short by max_tokens
+
+
+class Search:
+    def __init__(self, query: Query, end: int) -> None:
+        self._query, self._end = query, end
+        self._totals = [0.0]
+        self.beams: list[tuple[int, ...]] = [()]
+        self.finished: list[Hypothesis] = []  # best first
+
+    def advance(self, ids: Sequence[Sequence[int]], scores: Sequence[Sequence[float]]) -> list[int]:
+        """Take each beam's candidates. Return the parent of each new beam, or nothing once the search is over."""
+        query, length = self._query, len(self.beams[0]) + 1
+        if length <= len(query.forced):
+            self.beams = [query.forced[:length]]
+            return [0]
+        beams, totals, parents = [], [], []
+        for rank, (total, parent, token) in enumerate(self._ranked(ids, scores)):
+            if token != self._end and length < query.max_tokens:
+                beams.append((*self.beams[parent], token))
+                totals.append(total)
+                parents.append(parent)
+                if len(beams) == query.beam_size:
+                    break
+            elif rank < query.beam_size:
+                self._finish(self.beams[parent], token, total / length)
+        self.beams, self._totals = beams, totals
+        return parents if len(self.finished) < query.beam_size else []
+
+    def _ranked(self, ids: Sequence[Sequence[int]], scores: Sequence[Sequence[float]]) -> list[tuple[float, int, int]]:
+        query = self._query
+        if query.beam_size == 1 and not query.avoid_repeats:  # the hot path: there is nothing to sort
+            return [(self._totals[0] + scores[0][0], 0, ids[0][0])]
+        considered = len(ids[0]) if query.avoid_repeats else query.beam_size + 1
+        ranked = [
+            (total + scores[parent][rank], parent, ids[parent][rank])
+            for parent, total in enumerate(self._totals)
+            for rank in range(considered)
+        ]
+        if query.avoid_repeats:
+            ranked = [each for each in ranked if not _repeats(self.beams[each[1]], each[2])] or ranked
+        ranked.sort(key=lambda each: -each[0])
+        return ranked
+
+    def _finish(self, beam: tuple[int, ...], token: int, score: float) -> None:
+        complete = token == self._end
+        tokens = beam if complete else (*beam, token)
+        self.finished.append(Hypothesis(tokens[len(self._query.forced) :], score, complete))
+        self.finished.sort(key=lambda hypothesis: -hypothesis.score)
+        del self.finished[self._query.beam_size :]
+
+
+def _repeats(beam: tuple[int, ...], token: int) -> bool:
+    run = (*beam[1 - _REPEAT_TOKENS :], token)
+    return any(beam[start : start + _REPEAT_TOKENS] == run for start in range(len(beam) - _REPEAT_TOKENS + 1))

@@ -1,0 +1,215 @@
+"""A request's whole way: admit, route, split, translate, join."""
+
+import asyncio
+import math
+import time
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
+from contextlib import aclosing
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple, TypeVar
+
+from tolka.service.admission import Admission, Ticket
+from tolka.service.catalogue import Catalogue, Route
+from tolka.service.engine.sentence import Caller
+from tolka.service.errors import InvalidRequestError
+from tolka.service.messages import (
+    MAX_BEAM_SIZE,
+    Alternative,
+    Detection,
+    Explanation,
+    ModelInfo,
+    Piece,
+    Request,
+    Translation,
+)
+from tolka.service.metrics import Metrics
+from tolka.service.options import Options
+from tolka.service.rendering import Part, Plan, render
+from tolka.service.request_record import RequestRecorder
+from tolka.service.routing import Hop
+from tolka.service.served_model import Task
+from tolka.service.text import detection
+from tolka.service.text.documents import Job, split_document
+
+T = TypeVar("T")
+
+_SEGMENTS_AHEAD = {"cpu": 256, "cuda": 2048}  # for each worker, and two more: enough to keep every row busy
+
+
+class _Progress(NamedTuple):
+    """The next parts of one text."""
+
+    text: int
+    route: Route
+    parts: list[Part]
+    done: float
+
+
+class AsyncTranslator:
+    """For use on one event loop. Cancelling a call frees its rows at the next step."""
+
+    def __init__(self, bundles: Sequence[Path], options: Options, metrics: Metrics) -> None:
+        """Blocks until every model is loaded and warm."""
+        self._options, self._metrics = options, metrics
+        self._catalogue = catalogue = Catalogue(bundles, options, metrics)
+        self._window = _SEGMENTS_AHEAD[options.device] * (catalogue.engine.workers + 2)
+        self._recorder = RequestRecorder(metrics)
+        speed = catalogue.guess_bytes_per_second()
+        self._admission = Admission(options.limits, speed, catalogue.engine.saturated, metrics)
+
+    @property
+    def healthy(self) -> bool:
+        return self._catalogue.engine.healthy
+
+    def models(self) -> list[ModelInfo]:
+        return self._catalogue.describe()
+
+    def pairs(self) -> dict[str, tuple[str, ...]]:
+        return self._catalogue.router.pairs()
+
+    def close(self) -> None:
+        self._catalogue.engine.close()
+
+    async def translate(
+        self, request: Request, timeout_seconds: float | None = None, wait_for_room_seconds: float = 0
+    ) -> list[Translation]:
+        """`timeout_seconds` is how long the caller will wait. A request that would spend it queueing is refused."""
+        gathered: dict[int, tuple[Route, list[Part]]] = {}
+        async with aclosing(self._run(request, timeout_seconds, wait_for_room_seconds)) as steps:
+            async for step in steps:
+                gathered.setdefault(step.text, (step.route, []))[1].extend(step.parts)
+        return [_join(route, parts, request.alternatives) for route, parts in gathered.values()]
+
+    async def stream(self, request: Request, timeout_seconds: float | None = None) -> AsyncGenerator[Piece]:
+        if request.alternatives:
+            raise InvalidRequestError("A stream has no alternatives. Use Translate for those.")
+        started = -1
+        async with aclosing(self._run(request, timeout_seconds, 0)) as steps:
+            async for step in steps:
+                whole = _join(step.route if step.text > started else step.route._replace(warnings=()), step.parts, 0)
+                started = step.text
+                yield Piece(step.text, whole.text, whole.source_language, whole.warnings, step.done)
+
+    async def detect(self, text: str) -> list[Detection]:
+        self._admission.check_size(Request([text], ""))
+        return await asyncio.to_thread(detection.detect, text)
+
+    async def explain(
+        self, text: str, target_language: str, source_language: str | None = None, model: str | None = None
+    ) -> Explanation:
+        """Show the bare model at work on one sentence."""
+        request = Request([text], target_language, source_language, model)
+        with self._recorder.record(None) as routes:
+            async with self._admission.admit(request, 2, None, 0) as ticket:  # it is read twice
+                route = await _off_loop(ticket, partial(self._catalogue.route, text, request))
+                routes.append(route.hops)
+                if len(route.hops) != 1:
+                    cause = route.warnings[0].message if route.warnings else "This pair goes through English."
+                    raise InvalidRequestError(f"{cause} Name a pair that one model translates.")
+                task = self._task(route.hops[0], self._options.beam_size, Caller(ticket.short))
+                tokens = await _off_loop(ticket, partial(task.model.count_tokens, text))
+                if not 0 < tokens <= task.model.max_tokens:
+                    limit = task.model.max_tokens
+                    raise InvalidRequestError(f"Explain takes one sentence of 1 to {limit} tokens, not {tokens}.")
+                best, *_ = await task.search(text, another_way=False)
+                return await task.explain(text, best.text)
+
+    async def _run(
+        self, request: Request, timeout_seconds: float | None, wait_seconds: float
+    ) -> AsyncGenerator[_Progress]:
+        with self._recorder.record(timeout_seconds) as taken:
+            request = replace(request, beam_size=self._beam_size(request))
+            self._catalogue.check(request)
+            async with self._admission.admit(request, request.beam_size or 1, timeout_seconds, wait_seconds) as ticket:
+                caller = Caller(ticket.short)
+                routes = await _off_loop(
+                    ticket, lambda: [self._catalogue.route(text, request) for text in request.texts]
+                )
+                taken += (route.hops for route in routes)
+                texts, routes, share = await self._through_english(request, routes, ticket, caller)
+                plans = await _off_loop(ticket, partial(self._plan, request, texts, routes, caller))
+                for warning in (warning for route in routes for warning in route.warnings):
+                    self._metrics.warnings.labels(warning.kind).inc()
+                unsent = sum(len(plan.document) or 1 for plan in plans)
+                rendering = render(plans, 1 + request.alternatives, self._window, self._meter(ticket, share))
+                async with aclosing(rendering):
+                    async for ready in rendering:
+                        for index, group in groupby(ready, lambda part: part.plan):
+                            parts = list(group)
+                            unsent -= len(parts)
+                            for warning in (warning for part in parts for warning in part.warnings):
+                                self._metrics.warnings.labels(warning.kind).inc()
+                            ticket.reader_away_since = time.monotonic()
+                            yield _Progress(index, routes[index], parts, min(ticket.done, 1.0) if unsent else 1.0)
+                            ticket.reader_away_since = math.inf
+
+    async def _through_english(
+        self, request: Request, routes: list[Route], ticket: Ticket, caller: Caller
+    ) -> tuple[Sequence[str], list[Route], float]:
+        """Take the first of two hops, as a caller would by hand. Return the texts, and the share of the work left."""
+        pivoted = [index for index, route in enumerate(routes) if len(route.hops) == 2]
+        if not pivoted:
+            return request.texts, routes, 1.0
+        first_hops = [routes[index]._replace(hops=routes[index].hops[:1]) for index in pivoted]
+        sources = [request.texts[index] for index in pivoted]
+        plans = await _off_loop(ticket, partial(self._plan, request, sources, first_hops, caller))
+        parts: list[list[Part]] = [[] for _ in pivoted]
+        async with aclosing(render(plans, 1, self._window, self._meter(ticket, 0.5))) as rendering:
+            async for ready in rendering:
+                for part in ready:
+                    parts[part.plan].append(part)
+        texts, routes = list(request.texts), list(routes)
+        for index, english in zip(pivoted, map(partial(_join, alternatives=0), first_hops, parts), strict=True):
+            texts[index], routes[index] = english.text, routes[index]._replace(warnings=english.warnings)
+        return texts, routes, 0.5
+
+    def _plan(self, request: Request, texts: Sequence[str], routes: Sequence[Route], caller: Caller) -> list[Plan]:
+        """Split each text for its route's last hop."""
+        jobs: dict[tuple[Hop, ...], tuple[Task, Job]] = {}
+        plans = []
+        for text, (_, hops, _, _) in zip(texts, routes, strict=True):
+            if not hops:
+                plans.append(Plan([text]))
+                continue
+            if hops not in jobs:
+                # The first hop has put the glossary's terms in, and the second must leave them alone.
+                glossary: Mapping[str, str] = request.glossary
+                glossary = {term: term for term in glossary.values() if term.strip()} if len(hops) == 2 else glossary
+                job = Job(hops[-1].source.tag, hops[-1].target.tag, glossary)
+                jobs[hops] = self._task(hops[-1], request.beam_size or 1, caller), job
+            task, job = jobs[hops]
+            plans.append(Plan(split_document(text, request.format, task.model, job), task))
+        return plans
+
+    def _task(self, hop: Hop, beam_size: int, caller: Caller) -> Task:
+        return Task(self._catalogue.models[hop.model], hop, beam_size, caller)
+
+    def _meter(self, ticket: Ticket, weight: float) -> Callable[[float], None]:
+        return lambda share: self._admission.advance(ticket, share * weight)
+
+    def _beam_size(self, request: Request) -> int:
+        if request.beam_size is not None and not 1 <= request.beam_size <= MAX_BEAM_SIZE:
+            raise InvalidRequestError(f"The beam size must be from 1 to {MAX_BEAM_SIZE}, not {request.beam_size}.")
+        if not 0 <= request.alternatives < MAX_BEAM_SIZE:
+            raise InvalidRequestError(f"Ask for 0 to {MAX_BEAM_SIZE - 1} alternatives, not {request.alternatives}.")
+        return max(request.beam_size or self._options.beam_size, request.alternatives + 1)
+
+
+async def _off_loop(ticket: Ticket, work: Callable[[], T]) -> T:
+    """A long text is handled in a thread, so that health checks and other callers need not wait for it."""
+    return work() if ticket.short else await asyncio.to_thread(work)
+
+
+def _join(route: Route, parts: Sequence[Part], alternatives: int) -> Translation:
+    scores: dict[str, float] = {}
+    for rank in range(1 + alternatives):
+        versions = [part.versions[min(rank, len(part.versions) - 1)] for part in parts]
+        sentence_scores = [score for version in versions for score in version.scores]
+        scores.setdefault("".join(version.text for version in versions), fmean(sentence_scores or [0.0]))
+    best, *others = (Alternative(*each) for each in scores.items())
+    warnings = (*route.warnings, *(warning for part in parts for warning in part.warnings))
+    return Translation(best.text, route.source_language, warnings, tuple(others), best.score, route.confidence)
