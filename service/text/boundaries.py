@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 
 import regex
-import sentencex
+import sentencex  # type: ignore[import-untyped]
 
 from tolka.service.text.pieces import OBJECT
 

@@ -44,7 +44,7 @@ def attributes_of(start_tag: str) -> Iterator[Attribute]:
 
 
 class _Parser(HTMLParser):
-    CDATA_CONTENT_ELEMENTS = RAW_TEXT_ELEMENTS  # type: ignore[assignment,misc]
+    CDATA_CONTENT_ELEMENTS = RAW_TEXT_ELEMENTS  # type: ignore[misc]
 
     def __init__(self, length: int, last_bracket: int) -> None:
         super().__init__()

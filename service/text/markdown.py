@@ -24,7 +24,7 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n|[\r\n]|$)")
 _CONTINUATION = re.compile(r"(?:\r\n|[\r\n])[ \t>]*")
 _OWN_LINE = re.compile(r"[ \t]*(?::::|!!! |\[![A-Za-z]+\]|\{\{[<%]|\{%)")  # admonitions, alerts and templates
 _ACTIVE = re.compile(
-    r"[\\`*\[\]<|~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;|#?\w*$)|(?<!\S)#|\$(?![\s\d])"
+    r"[\\`*\[\]<~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;|#?\w*$)|(?<!\S)#|\$(?![\s\d])"
     # These matter only at the start of a line, where any run of text may end up.
     r"|^>|^[-+=:](?=[-+=:\s]|$)"
 )
@@ -33,7 +33,8 @@ _LONGEST_CHECKED_ON_LOOP = 4000  # characters
 
 
 def escape_markdown(text: str) -> str:
-    return _LIST_NUMBER.sub(r"\1\\", _ACTIVE.sub(r"\\\g<0>", text))
+    # Some parsers take even an escaped bar for the sign of a table.
+    return _LIST_NUMBER.sub(r"\1\\", _ACTIVE.sub(r"\\\g<0>", text)).replace("|", "&#124;")
 
 
 def split_markdown(text: str, splitter: Splitter) -> Document:

@@ -14,13 +14,14 @@ from mdit_py_plugins.footnote import footnote_plugin
 from tolka.service.errors import InvalidRequestError
 
 MAX_NESTING = 100
+_MAX_BRACKET_NESTING = 8  # each `[` costs time in proportion to this; deeper brackets are plain text
 
 Environment = dict[str, Any]  # holds the document's link definitions
 _Rule = Callable[[StateInline, bool], bool]
 
 
 def parse_blocks(text: str, environment: Environment) -> list[Token]:
-    tokens = _parser().parse(text, environment)
+    tokens = _parser(MAX_NESTING).parse(text, environment)
     # Past its limit the parser drops text without a word.
     if any(token.level >= MAX_NESTING - 1 for token in tokens):
         raise InvalidRequestError(f"The Markdown is nested {MAX_NESTING} levels deep or more. Flatten it.")
@@ -30,7 +31,8 @@ def parse_blocks(text: str, environment: Environment) -> list[Token]:
 def parse_inline(text: str, environment: Environment) -> Iterator[tuple[Token, int, int]]:
     """Each token with its start and end. Together they cover the text."""
     start = 0
-    for token in _parser().inline.parse(text, _parser(), environment, []):
+    parser = _parser(_MAX_BRACKET_NESTING)
+    for token in parser.inline.parse(text, parser, environment, []):
         if "end" in token.meta:
             end = token.meta["end"]
         elif token.type == "link_open":
@@ -43,8 +45,8 @@ def parse_inline(text: str, environment: Environment) -> Iterator[tuple[Token, i
 
 
 @cache
-def _parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING}).enable(["table", "strikethrough"])
+def _parser(max_nesting: int) -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"maxNesting": max_nesting}).enable(["table", "strikethrough"])
     parser.use(footnote_plugin, inline=False, move_to_end=False)
     parser.use(dollarmath_plugin, allow_space=False, allow_digits=False, allow_labels=False)
     # Inline text is parsed later, from the source itself. Note references are left to the protected spans.

@@ -39,7 +39,8 @@ _ORNAMENTS = (
     r"(?<!:):{3,}+\w*",
 )
 _SPANS = (
-    rf"(?:(?<![A-Za-z])[A-Za-z][A-Za-z0-9+]{{1,20}}://|{_TOKEN_START}(?:www\.|mailto:)){_IN_URL}{_URL_TAIL}",
+    rf"(?:(?:https?|(?<![A-Za-z])[A-Za-z][A-Za-z0-9+]{{1,20}})://|{_TOKEN_START}(?:www\.|mailto:))"
+    rf"{_IN_URL}{_URL_TAIL}",
     rf"(?<![{IN_WORD}_.+-])[{IN_WORD}_.+-]{{1,64}}+@[{IN_WORD}-]++(?:\.[{IN_WORD}-]++)+",
     rf"{_TOKEN_START}@{_NAME}++(?:[.@/-]{_NAME}++)*+",
     rf"{_TOKEN_START}#\w++(?:-\w++)*+",

@@ -13,7 +13,7 @@ from tolka.service.text.pieces import BREAKS, OBJECT, SPANS, TAGS, Cursor, Kind,
 from tolka.service.text.words import IN_WORD
 
 _WORD_OR_CHARACTER = regex.compile(rf"{IN_WORD}+|\S\p{{M}}*", regex.V1)
-_DECORATION = regex.compile(r"[\p{So}\p{Cc}\p{Co}]")
+_DECORATION = regex.compile(r"[\p{So}\p{Cc}\p{Co}•‣›→⇒]")
 
 
 class Range(NamedTuple):
@@ -42,7 +42,7 @@ def find_ranges(
 
 def _find_unspellable(pieces: Sequence[Piece], text: str, vocabulary: Vocabulary) -> Iterator[Range]:
     characters = set(text_of(piece for piece in pieces if piece.kind is Kind.TEXT)) - {" "}
-    unspellable = {character for character in characters if character == OBJECT or not vocabulary.can_spell(character)}
+    unspellable = {c for c in characters if c < " " or c == OBJECT or not vocabulary.can_spell(c)}
     if not unspellable:
         return
     # An upper-case sentence reaches the model in lower case, where more may be spellable.

@@ -1,9 +1,11 @@
 """From the model's output back to the document: spans, tags and breaks are put in, and the rest is escaped."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import regex
 
+from tolka.service.text import capitals
 from tolka.service.text.contract import Document, Model, Segment
 from tolka.service.text.pieces import TAGS, Kind, Piece
 from tolka.service.text.standins import Mark, Masked
@@ -29,11 +31,15 @@ async def restore(masked: Masked, translation: str, model: Model, escape: Escape
             added_spaces.add(end)
     edits += [(offset, offset + 1, "") for offset in added_spaces]
 
+    tagger = Tagger(masked, translation, model)
     if masked.marks:
         gaps = place_spaces(masked, translation, added_spaces)
         if gaps is None:
             raise NoPlaceError
-        edits += await _place_markup(masked, translation, gaps, model)
+        edits += await _place_markup(masked, translation, gaps, tagger)
+    for start, end in masked.shouted:
+        with suppress(NoPlaceError):
+            translation = capitals.upper(translation, [await tagger.counterpart((start, end))])
 
     document: Document = []
     done = 0
@@ -47,9 +53,8 @@ async def restore(masked: Masked, translation: str, model: Model, escape: Escape
     return document
 
 
-async def _place_markup(masked: Masked, translation: str, gaps: dict[Gap, Mark], model: Model) -> list[_Edit]:
+async def _place_markup(masked: Masked, translation: str, gaps: dict[Gap, Mark], tagger: Tagger) -> list[_Edit]:
     """Tags are placed cue by cue. A sentence that spans no cues is one stretch."""
-    tagger = Tagger(masked, translation, model)
     cue_gaps = iter(sorted(gap for gap, mark in gaps.items() if mark.piece.kind is Kind.CUE))
     edits: list[_Edit] = [(*gap, mark.piece.raw) for gap, mark in gaps.items() if mark.piece.kind is not Kind.CUE]
     tags: list[Mark] = []

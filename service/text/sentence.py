@@ -22,6 +22,7 @@ _MOST_TOKENS = 100
 _MOST_STAND_INS = 8
 _MOST_MARKS = 150  # bounds the work of placing tags
 
+_LINE_SPACE = regex.compile(r"[^\S\xa0\u202f]|[\x00-\x1f]")  # French wants its no-break spaces
 _LEADING = regex.compile(r"[\s,;:.!?)\]]*")
 
 
@@ -58,15 +59,17 @@ class Sentence:
                 usable = " ".join(filter(None, _LINE_SPACE.split(output.text.strip())))
                 if not guards.is_too_long(source, usable):
                     break
+        if usable and not source.startswith("-"):
+            usable = usable.removeprefix("- ")  # a habit learned from subtitles
         if usable and self.is_fragment and not source.endswith("."):
-            return usable.removesuffix(".").rstrip()
+            usable = usable.removesuffix(".").rstrip()
         return usable
 
     async def _recover(self, model: Model, lost_numbers: set[str]) -> Rendered:
         """Try other stand-ins, now for the lost numbers too; then clause by clause; then around the spans."""
         ranges = [Range(*found) for found in guards.find_numbers(text_of(self.pieces), lost_numbers)]
         pieces = join_neighbours(protect(self.pieces, ranges))
-        retry = replace(self, pieces=pieces, masked=mask(pieces, OTHER_NAMES))
+        retry = replace(self, pieces=pieces, masked=mask(pieces, model, OTHER_NAMES))
         source = retry.masked.text
         if _fits(retry.masked, model):
             translation = await self._ask(model, source)
@@ -106,9 +109,6 @@ class Sentence:
         return None if cut is None else _split_at(self.pieces, cut, vocabulary, self.escape)
 
 
-_LINE_SPACE = regex.compile(r"[^\S\xa0\u202f]|[\x00-\x1f]")  # French wants its no-break spaces
-
-
 def as_sentences(pieces: Sequence[Piece], vocabulary: Vocabulary, escape: Escape, *, is_fragment: bool) -> Document:
     """One sentence, or several parts if it is too much for the model, or kept text if it has no words."""
     text = text_of(pieces)
@@ -121,7 +121,7 @@ def as_sentences(pieces: Sequence[Piece], vocabulary: Vocabulary, escape: Escape
     body = cursor.take(len(text.rstrip())) + cursor.take_widthless({Kind.CLOSE})
     if OBJECT in text:
         body = join_neighbours(body)
-    masked = mask(body)
+    masked = mask(body, vocabulary)
     inner: Document
     if len(masked.marks) > _MOST_MARKS and any(piece.kind in TAGS for piece in body):
         inner = _split_around(body, TAGS, vocabulary, escape)

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import regex
 
+from tolka.service.text import capitals
+from tolka.service.text.contract import Vocabulary
 from tolka.service.text.pieces import SPACES, SPANS, Kind, Piece, text_of
 from tolka.service.text.words import is_in_word
 
@@ -20,8 +22,6 @@ class Naming(NamedTuple):
 # Both read like product codes, which translation models have learned to copy. The second is for a retry.
 USUAL_NAMES = Naming("X{}X", 1, regex.compile(r"X\d+X"))
 OTHER_NAMES = Naming("Z{}", 71, regex.compile(r"Z\d+"))
-
-_LONGEST_ACRONYM = 3
 
 
 class StandIn(NamedTuple):
@@ -42,7 +42,8 @@ class Masked:
     stand_ins: dict[str, StandIn]
     marks: list[Mark]  # the tags and unusual spaces that were taken out
     naming: Naming
-    upper_case: bool
+    upper_case: bool  # the whole of it was
+    shouted: list[tuple[int, int]]  # these parts of it were
 
     def stand_ins_in(self, text: str) -> list[regex.Match[str]]:
         if not self.stand_ins:
@@ -59,20 +60,19 @@ class Masked:
         return complete and [name for name in found if name in ordered] == ordered
 
 
-def mask(pieces: Sequence[Piece], naming: Naming = USUAL_NAMES) -> Masked:
+def mask(pieces: Sequence[Piece], vocabulary: Vocabulary, naming: Naming = USUAL_NAMES) -> Masked:
     plain = text_of(pieces)
-    upper_case = plain.isupper()
-    # Models have seen little upper-case prose, and garble it.
-    lower = upper_case and sum(map(str.isalpha, plain)) > _LONGEST_ACRONYM
     names = _unused_names(naming, plain)
     text, position = "", 0
     stand_ins: dict[str, StandIn] = {}
     marks: list[Mark] = []
+    words: list[tuple[int, int]] = []  # all but the stand-ins
     for piece in pieces:
         position += len(piece.text)
         if piece.kind is Kind.TEXT:
-            words = piece.text.lstrip(" ") if text.endswith(" ") else piece.text
-            text += _sentence_case(words, at_start=not any(map(str.isalnum, text))) if lower else words
+            start = len(text)
+            text += piece.text.lstrip(" ") if text.endswith(" ") else piece.text
+            words.append((start, len(text)))
         elif piece.kind in SPANS:
             previous, following = text[-1:], plain[position : position + 1]
             name = next(names)
@@ -84,12 +84,11 @@ def mask(pieces: Sequence[Piece], naming: Naming = USUAL_NAMES) -> Masked:
             marks.append(Mark(len(text) - 1, piece))
         else:
             marks.append(Mark(len(text), piece))
-    return Masked(text, stand_ins, marks, naming, upper_case)
+    if capitals.is_shouted(plain):
+        return Masked(capitals.lower(text, words), stand_ins, marks, naming, True, [])
+    shouted = capitals.find_shouted(text, vocabulary)
+    return Masked(capitals.lower(text, shouted), stand_ins, marks, naming, False, shouted)
 
 
 def _unused_names(naming: Naming, text: str) -> Iterator[str]:
     return (name for number in count(naming.first) if (name := naming.template.format(number)) not in text)
-
-
-def _sentence_case(text: str, *, at_start: bool) -> str:
-    return regex.sub(r"\p{L}", lambda letter: letter[0].upper(), text.lower(), count=1) if at_start else text.lower()

@@ -31,7 +31,7 @@ class _Line(NamedTuple):
 
 def split_subtitles(text: str, splitter: Splitter) -> Document:
     is_webvtt = text.lstrip().startswith("WEBVTT")
-    escape = escape_text if is_webvtt else _escape_srt
+    escape = _escape_webvtt if is_webvtt else _escape_srt
     lines = list(_cue_lines(text, is_webvtt))
     if not lines and not is_webvtt and "-->" not in text and any(map(str.isalpha, text)):
         raise InvalidRequestError("The text has no SRT or WebVTT cues. Check it, or choose another format.")
@@ -100,6 +100,10 @@ def _continues(previous: _Line, line: _Line, is_punctuated: bool) -> bool:
     if line.pause_s > _LONGEST_PAUSE_S:
         return False
     return not line.text[0].isupper() or (is_punctuated and not previous.text.istitle())
+
+
+def _escape_webvtt(text: str) -> str:
+    return escape_text(text).replace("{\\", "{")  # many players read SRT's `{\\...}` here too
 
 
 def _escape_srt(text: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from tolka.service.messages import WordLink
 from tolka.service.text.contract import Model
-from tolka.service.text.pieces import Kind, Piece
+from tolka.service.text.pieces import Kind, Piece, tag
 from tolka.service.text.standins import Mark, Masked
 from tolka.service.text.words import WORD, is_in_word
 
@@ -44,6 +44,12 @@ class Tagger:
         root = _Element(None, None, source, _nest(tags, source), target)
         await self._place_children(root, target)
         return list(_marks_of(root))
+
+    async def counterpart(self, source: Range) -> Range:
+        """Where a tag around this part of the sentence would go."""
+        tags = [Mark(source[0], tag(Kind.OPEN, "")), Mark(source[1], tag(Kind.CLOSE, ""))]
+        opening, closing = await self.place(tags, (0, len(self._source)), (0, len(self._target)))
+        return opening.offset, closing.offset
 
     async def _place_children(self, parent: _Element, bounds: Range) -> None:
         holders = [child for child in parent.children if self._source[slice(*child.source)].strip()]
@@ -115,7 +121,7 @@ class Tagger:
                 continue
             links = (link for link in self._links if _overlap(word.span(), (link.target_start, link.target_end)))
             link = next(links, None)
-            words.append((word.span(), link and (link.source_start, link.source_end), 1.0))
+            words.append((word.span(), (link.source_start, link.source_end) if link else None, 1.0))
         return words
 
     def _by_own_words(

@@ -1,0 +1,60 @@
+import pytest
+
+from tests.text.fakes import FakeModel, run, shout
+from tolka.service.messages import WarningKind
+from tolka.service.text.contract import Output
+
+LONG = "The gardeners planted a row of young apple trees behind the school."
+
+
+def kinds(result):
+    return [warning.kind for warning in result.warnings]
+
+
+@pytest.mark.parametrize("bad", ["Haus und Haus und Haus und Haus und", Output("Das", complete=False), "", "..."])
+def test_a_runaway_is_retried_once_and_then_the_source_is_kept(bad):
+    mended = run("The house", FakeModel(lambda _: bad, retry=shout))
+    assert (mended.text, kinds(mended)) == ("THE HOUSE", [])
+
+    model = FakeModel(lambda _: bad)
+    kept = run("The house", model)
+    assert (kept.text, kinds(kept), len(model.seen)) == ("The house", [WarningKind.SOURCE_KEPT], 2)
+    assert "house" not in kept.warnings[0].message
+
+
+def test_repetition_that_the_source_has_is_no_loop():
+    result = run("No, no, no, no!", FakeModel(lambda _: "Nein, nein, nein, nein!"))
+    assert (result.text, kinds(result)) == ("Nein, nein, nein, nein!", [])
+
+
+@pytest.mark.parametrize(
+    ("source", "translation", "expected"),
+    [
+        (LONG, "Die Gärtner.", [WarningKind.UNUSUAL_LENGTH]),
+        ("Good night", LONG, [WarningKind.UNUSUAL_LENGTH]),
+        (LONG, "园丁在学校后面种了一排苹果树。", []),
+        ("Terms and conditions", "AGB", []),
+    ],
+)
+def test_an_unusual_length_gets_a_warning(source, translation, expected):
+    result = run(source, FakeModel(lambda _: translation))
+    assert (result.text, kinds(result)) == (translation, expected)
+
+
+def test_a_dropped_clause_is_recovered():
+    text = "It was late by then, and nobody wanted to carry the chairs back inside."
+    result = run(text, FakeModel(lambda sentence: sentence.split(", ")[0].upper()))
+    assert (result.text, kinds(result)) == (text.upper(), [])
+
+
+def test_a_changed_number_is_protected_and_tried_again():
+    assert run("Take bus 471 home", FakeModel(lambda s: s.replace("471", "417").upper())).text == "TAKE BUS 471 HOME"
+
+
+@pytest.mark.parametrize(
+    ("source", "translation"),
+    [("It costs 1,250.50", "Es kostet 1 250,50"), ("At 11:30 pm", "Um 23.30 Uhr"), ("Buy 2 eggs", "Kauf zwei Eier")],
+)
+def test_numbers_may_be_written_the_targets_way(source, translation):
+    model = FakeModel(lambda _: translation)
+    assert (run(source, model).text, len(model.seen)) == (translation, 1)

@@ -1,0 +1,94 @@
+import pytest
+
+from tests.text.fakes import FakeModel, run, seen_in, shout
+from tolka.service.errors import InvalidRequestError
+from tolka.service.text.documents import MAX_CHARACTERS
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["Ms. Reed met Dr. Lane at 5 p.m. on Friday.", "They left."],
+        ["It takes approx. five hours, e.g. by train.", "Is that long?", "No!"],
+        ["J. K. Lane wrote it.", "Read it."],
+        ['He said, "Go home.', "It is late.", 'We are closed."', "Then he left."],
+        ['"Why?" she asked.'],
+        ["(See the plan.", "It is short.)"],
+        ["we left early.", "it was raining"],
+        ["Das war am 3. Mai.", "Dann kam der Regen."],
+    ],
+)
+def test_sentences_are_found(sentences):
+    model = FakeModel()
+    run(" ".join(sentences), model, source="de-AT" if "Mai" in sentences[0] else "en")
+    assert model.seen == sentences
+
+
+@pytest.mark.parametrize(
+    ("text", "count"), [("今天下雨。我们在家！你呢？", 3), ("यह घर है। वह पेड़ है।", 2), ("هل أنت هنا؟ نعم أنا هنا.", 2)]
+)
+def test_sentences_are_found_in_other_scripts(text, count):
+    assert len(seen_in(text, alphabet=lambda _: True)) == count
+
+
+@pytest.mark.parametrize(
+    "text", ["", " \n", "...", "3.14", "12 %", "https://example.org", "{name}: %d", "👍🏽 #yes", "b)"]
+)
+def test_text_without_words_never_reaches_the_model(text):
+    assert seen_in(text) == []
+
+
+def test_layout_stays_out_of_the_models_sight():
+    text = "\ufeff  • one thing \r\n\r\n\t2. two things\n- [x] done\n> quoted 🎉\nleft\tright   far | last"
+    assert seen_in(text) == ["one thing", "two things", "done", "quoted", "left", "right", "far", "last"]
+
+
+def test_a_wrapped_sentence_is_translated_whole_and_wrapped_again():
+    model = FakeModel(shout)
+    result = run("The committee met on Monday and decided that\n  the bridge will stay open.", model)
+    assert model.seen == ["The committee met on Monday and decided that the bridge will stay open."]
+    assert result.text == "THE COMMITTEE MET ON MONDAY AND DECIDED THAT\n  THE BRIDGE WILL STAY OPEN."
+
+
+def test_a_list_in_lower_case_is_not_taken_for_a_wrapped_sentence():
+    lines = ["two large bags of flour from the mill by the river", "a dozen eggs"]
+    assert seen_in("\n".join(lines)) == lines
+
+
+def test_a_long_sentence_is_cut_between_clauses():
+    clauses = ["When the rain had stopped at last,", "we walked down to the old harbour."]
+    assert seen_in(" ".join(clauses), max_tokens=12) == clauses
+
+
+def test_invisible_characters_and_rare_forms_are_folded():
+    model = FakeModel(shout)
+    assert run("A won\xadder\u200bful \ufb01sh… sch\x6f\u0308n", model).text == "A WONDERFUL FISH… SCHÖN"
+    assert model.seen == ["A wonderful fish... schön"]
+
+
+def test_upper_case_is_lowered_for_the_model_and_raised_again():
+    model = FakeModel(lambda _: "Die Straße X1X ist zu")
+    assert run("ROAD {name} IS CLOSED", model).text == "DIE STRASSE {name} IST ZU"
+    assert model.seen == ["Road X1X is closed"]
+
+
+def test_shouted_words_are_lowered_but_acronyms_are_not():
+    model = FakeModel(lambda _: "Der USB ist zu alt", pairs={"zu": "too", "alt": "old"})
+    assert run("The USB was TOO OLD", model).text == "Der USB ist ZU ALT"
+    assert model.seen == ["The USB was too old"]
+
+
+def test_only_the_branches_of_an_icu_message_are_translated():
+    result = run("{n, plural, one {a file} other {{n} files}}", FakeModel(shout))
+    assert result.text == "{n, plural, one {A FILE} other {{n} FILES}}"
+
+
+def test_an_overlong_text_is_refused():
+    with pytest.raises(InvalidRequestError, match="5,000,000 characters"):
+        run("a" * (MAX_CHARACTERS + 1), FakeModel())
+
+
+@pytest.mark.parametrize("unit", ["a", "ab ", "go {0} ", "出", "Go on. "])
+def test_the_model_is_sent_no_more_than_a_long_text_holds(unit):
+    text = unit * 3000
+    assert sum(map(len, seen_in(text, alphabet=lambda _: True))) <= len(text)
