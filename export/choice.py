@@ -17,6 +17,11 @@ def ban_of(model: Transformer, tokens: SpecialTokens) -> Tensor:
     return ban
 
 
+def in_parts(states: Tensor) -> tuple[Tensor, ...]:
+    """Few enough states at a time that their logits, a whole vocabulary each, stay small."""
+    return torch.split(states, 128)
+
+
 class ExactChoice(nn.Module):
     def __init__(self, model: Transformer, tokens: SpecialTokens) -> None:
         super().__init__()

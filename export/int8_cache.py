@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from tolka.export.calibration import Sample
+from tolka.export.choice import in_parts
 from tolka.export.cpu_graphs import CacheScales
 from tolka.export.operators import attention_layers
 from tolka.model.transformer import Transformer
@@ -34,7 +35,7 @@ def _agreement(model: Transformer, scales: CacheScales, sample: Sample) -> float
     def best_tokens() -> Tensor:
         encoded = model.encode(sample.source, torch.zeros_like(sample.source, dtype=torch.bool))
         states = model.decode(sample.target, encoded, {})[sample.live]
-        return torch.cat([model.logits(part).argmax(-1) for part in states.split(256)])
+        return torch.cat([model.logits(part).argmax(-1) for part in in_parts(states)])
 
     exact = best_tokens()
     hooks = []

@@ -7,7 +7,7 @@ is accurate in the directions that decoder states really take rarely does.
 import torch
 from torch import Tensor, nn
 
-from tolka.export.choice import NEVER, ban_of
+from tolka.export.choice import NEVER, ban_of, in_parts
 from tolka.model.transformer import Transformer
 from tolka.service.engine.pool import CANDIDATES
 from tolka.service.manifest import Approximation, SpecialTokens
@@ -70,18 +70,18 @@ def fit_preview(
     weight = weight - weight.mean(0)  # softmax ignores what all scores share
     states, held_out = (nn.functional.pad(each, (0, 1), value=config.output_bias) for each in (states, held_out))
     narrow, widen = _factorise(weight, states)
-    ban = ban_of(model, tokens)
-    best = torch.cat([(part @ weight.T + ban).argmax(-1) for part in held_out.split(256)])
-    for rank in range(_RANK_STEP, config.width // 2 + 1, _RANK_STEP):
-        found = 0
-        for part, wanted in zip(held_out.split(256), best.split(256), strict=True):
-            rough = part @ narrow[:rank].T @ widen[:, :rank].T
-            found += int(((rough > rough.gather(1, wanted[:, None])).sum(1) < _RESCORED).sum())
-        agreement = found / len(held_out)
-        record = Approximation(
-            name=f"output preview of rank {rank}", agreement=agreement, used=agreement >= _MIN_AGREEMENT
-        )
-        if record.used:
+    ranks = range(_RANK_STEP, config.width // 2 + 1, _RANK_STEP)
+    found = torch.zeros(len(ranks))
+    for part in in_parts(held_out):
+        best = (part @ weight.T + ban_of(model, tokens)).argmax(-1, keepdim=True)
+        rough = torch.zeros(len(part), len(weight))
+        for index, rank in enumerate(ranks):
+            rough.addmm_(part @ narrow[rank - _RANK_STEP : rank].T, widen[:, rank - _RANK_STEP : rank].T)
+            found[index] += ((rough > rough.gather(1, best)).sum(1, dtype=torch.int32) < _RESCORED).sum()
+    for rank, agreement in zip(ranks, (found / len(held_out)).tolist(), strict=True):
+        used = agreement >= _MIN_AGREEMENT
+        record = Approximation(name=f"output preview of rank {rank}", agreement=agreement, used=used)
+        if used:
             return PreviewedChoice(model, tokens, narrow[:rank], widen[:, :rank]), record
     return None, record
 
@@ -91,7 +91,7 @@ def _factorise(weight: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
     moments = (states.T @ states).double() / len(states)
     colour = torch.linalg.cholesky(moments + torch.eye(len(moments)) * moments.diag().mean() * 1e-4)
     whitened = weight @ colour.float()
-    contenders = torch.cat([(part @ weight.T).topk(CANDIDATES).indices for part in states.split(256)])
+    contenders = torch.cat([(part @ weight.T).topk(CANDIDATES).indices for part in in_parts(states)])
     emphasised = whitened * (contenders.flatten().bincount(minlength=len(weight)) + 1)[:, None] ** 0.25
     strengths, directions = (each.flip(-1) for each in torch.linalg.eigh((emphasised.T @ emphasised).double()))
     balance = strengths.clamp(min=1e-12) ** 0.25  # int8 rounds both factors, so they share the range evenly

@@ -25,7 +25,8 @@ def link_words(
     # Attention that went to the prefix or the end token says nothing, so what is left counts in full.
     shares = attention / np.maximum(attention.sum(1, keepdims=True), 1e-9)
     votes = in_target_word.T @ shares @ in_source_word
-    return tuple(WordLink(*source_words[best], *word) for word, best in zip(target_words, votes.argmax(1), strict=True))
+    chosen = [source_words[int(best)] for best in votes.argmax(1)]
+    return tuple(WordLink(*read, *written) for read, written in zip(chosen, target_words, strict=True))
 
 
 def _words(text: str, tokens: Tokens) -> tuple[list[tuple[int, int]], NDArray[np.float32]]:

@@ -99,10 +99,8 @@ class Batch:
             copies = []
             for sentence, running, beam in movers:
                 # A row that this sentence has just given up already holds its source.
-                row = next((row for row, previous in gaps.items() if previous is sentence), None)
-                source_tokens = 0
-                if row is None:
-                    row, source_tokens = next(iter(gaps)), len(sentence.query.source)
+                row = next((row for row, previous in gaps.items() if previous is sentence), next(iter(gaps)))
+                source_tokens = 0 if gaps[row] is sentence else len(sentence.query.source)
                 copies.append(RowCopy(running.rows[beam], row, len(running.search.beams[beam]), source_tokens))
                 del gaps[row]
                 running.rows[beam], owners[row] = row, sentence
