@@ -50,7 +50,7 @@ class PreviewedChoice(nn.Module):
         ids = nearby.gather(1, places)
         rows = nn.functional.embedding(ids.clamp(max=self.vocabulary_size - 1), self.table)
         products = (rows @ (states * self.output_scale)[:, :, None]).squeeze(-1)
-        logits = products + nn.functional.embedding(ids, self.bias)
+        logits = products + self.bias[ids]
         # The other blocks' peaks stand in for the rest of the softmax's sum, moved to the exact scores' level.
         shift = logits.amax(-1, keepdim=True) - previewed.amax(-1, keepdim=True)
         rest = torch.where(block_peaks < previewed.amin(-1, keepdim=True), block_peaks + shift, NEVER)
