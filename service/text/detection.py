@@ -4,6 +4,8 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from heapq import nlargest
+from operator import itemgetter
 from typing import Any
 
 import regex
@@ -37,7 +39,7 @@ def warm_up() -> None:
 
 def detect(text: str, format: Format = Format.TEXT) -> list[Detection]:
     """The likeliest few languages, best first. A text with no words counts as English, with no confidence."""
-    ranked = list(_probabilities(sample_words(text, format)).items())[:_LISTED]
+    ranked = nlargest(_LISTED, _probabilities(sample_words(text, format)).items(), key=itemgetter(1))
     return [Detection(*found) for found in ranked] or [Detection("en", 0.0)]
 
 
@@ -50,7 +52,7 @@ def choose_source(text: str, format: Format, served_sources: Sequence[str], targ
     if not _rules_out(label, probabilities) or _may_be_names(sample, label):
         return Choice(source, probabilities.get(label, 0.0))
 
-    language, confidence = next(iter(probabilities.items()))
+    language, confidence = max(probabilities.items(), key=itemgetter(1))
     if language == _label(target):
         message = "The text is already in the target language, so it was left as it was."
         return Choice(target, confidence, TranslationWarning(WarningKind.ALREADY_TARGET_LANGUAGE, message))
@@ -80,19 +82,18 @@ def _label(tag: str) -> str:
 
 
 def _probabilities(sample: str) -> dict[str, float]:
-    """Likeliest first. Empty if there are no words."""
+    """Empty if there are no words."""
     if not has_words(sample):
         return {}
     with _loading:
         identifier = _identifier()
-    scores: dict[str, float] = {}
-    for language, probability in identifier.rank(sample):
-        if language != _NO_LANGUAGE:
-            label = _COUNTED_AS.get(language, language)
-            scores[label] = scores.get(label, 0.0) + probability
+    scores: dict[str, float] = dict(identifier.rank(sample))
+    scores.pop(_NO_LANGUAGE, None)
+    for variety, language in _COUNTED_AS.items():
+        scores[language] += scores.pop(variety, 0.0)
     scores["en"] *= _ENGLISH_PRIOR
     total = sum(scores.values()) or 1.0
-    return {language: scores[language] / total for language in sorted(scores, key=scores.__getitem__, reverse=True)}
+    return {language: score / total for language, score in scores.items()}
 
 
 @cache

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import regex
 
 from tolka.service.text.pieces import OBJECT, Kind
-from tolka.service.text.words import IN_WORD, UNSPACED
+from tolka.service.text.words import IN_WORD
 
 _IN_URL = rf"[^\s<>\"“”«»()\[\]{OBJECT}\u3000-\u303f\uff00-\uff65\p{{Emoji_Presentation}}]"
 _URL_TAIL = rf"(?:{_IN_URL}|\({_IN_URL}{{0,200}}+\)|\[{_IN_URL}{{0,200}}+\])*(?<![.,;:!?'’*])"
@@ -80,13 +80,15 @@ _PROTECTED = regex.compile(
     ),
     regex.V1,
 )
-# Every match above holds one of these. Most sentences do not, and skip the costly search.
-_SUSPECT = regex.compile(
-    rf"[^\p{{L}}\p{{M}}\s.,'\"!?()‘’“”–—{UNSPACED}-]|\.\p{{L}}|--|\(\)|[a-z][A-Z]|\p{{Latin}}{{64}}"
+# Most sentences are nothing but ordinary words and numbers, and skip the costly search.
+_WORD = r"(?:\p{Lu}{1,20}+\p{Ll}{0,40}+|\p{Ll}{1,40}+|\p{Lo}[\p{Lo}\p{M}]*+)"
+_NUMBER = r"[$£€]?[1-9]\d{0,3}+(?:,\d{3})?+(?:%|[a-z]{1,2}+|(?:-[a-z]{1,20}+)++)?"
+_PROSE = regex.compile(
+    rf"(?:[\"'“‘„(]*+(?:{_WORD}(?:['’-]{_WORD})*+|(?:\p{{Lu}}\.)++|{_NUMBER}|[-–—])[.,!?\"'”“’)]*+[:;]?(?:\s|$))*+"
 )
 
 
 def find_protected(text: str) -> Iterator[tuple[int, int, Kind]]:
-    if _SUSPECT.search(text):
+    if not _PROSE.fullmatch(text):
         for match in _PROTECTED.finditer(text):
             yield match.start(), match.end(), _KINDS[str(match.lastgroup)]
