@@ -12,13 +12,16 @@ _CLOSERS = r"\"'”’“»«)\]」』）*_"
 _POSSIBLE_END = regex.compile(
     rf"(?<!\p{{STerm}})(?P<stop>\p{{STerm}}++|…)(?:[{_CLOSERS}{OBJECT}]|\s[»”](?!\w))*+\s++(?=\S)"
     rf"|(?P<wide>[。！？｡]++)[”’」』）]*+\s*+(?=\S)"
+    r"|[.!?](?<=\s\p{Ll}{3,20}.|\p{Ll}[!?])(?=\p{Lu}\p{Ll}++[ ,])"  # a forgotten space
 )
 # sentencex never splits within quotes or brackets, but a model given two sentences tends to drop one.
 _WITHOUT_QUOTES = str.maketrans(dict.fromkeys("\"'“”‘’„«»()[]「」『』（）*_\n", " ") | {OBJECT: "X"})
 _NEXT_WORD = regex.compile(rf"[^\w{OBJECT}]{{0,8}}")
 _LAST_WORD = regex.compile(r"(?r)\w{0,20}")
 # What sentencex does not know.
-_TITLES = frozenset({"Ms", "Mx", "Mme", "Mlle", "Sen", "Rep", "Gov", "Gen", "Lt", "Sgt", "Capt", "Col", "Rev", "Supt"})
+_ABBREVIATIONS = frozenset(
+    {"Ms", "Mx", "Mme", "Mlle", "Sen", "Rep", "Gov", "Gen", "Lt", "Sgt", "Capt", "Col", "Rev", "Supt"}
+) | {"incl", "excl", "approx"}
 _SHORTEST_UNLIKELY_ABBREVIATION = 7
 
 _CLAUSE_ENDS = (
@@ -40,7 +43,7 @@ def sentence_starts(text: str, language: str) -> Iterator[int]:
             continue
         word = _next_word(text, start)
         last_word = found[0] if (found := _LAST_WORD.match(text, 0, match.start())) else ""
-        if match["stop"] == "." and last_word in _TITLES:
+        if match["stop"] == "." and last_word in _ABBREVIATIONS:
             continue
         if text[word : word + 1].islower() and not _ends_before_lower_case(match[0], last_word, text):
             continue

@@ -171,7 +171,7 @@ class _Paragraph:
 
     def _inline_markup(self, text: str) -> Counter[tuple[object, ...]]:
         return Counter(
-            (token.type, token.level, token.attrs.get("href"), token.attrs.get("src"))
+            (token.type, token.type != "softbreak" and token.level, token.attrs.get("href"), token.attrs.get("src"))
             for token, _, _ in parse_inline(text, self.environment)
             if token.type not in ("text", "text_special")
         )

@@ -16,12 +16,14 @@ from tolka.service.text.restoring import Escape
 from tolka.service.text.sentence import as_sentences
 from tolka.service.text.words import has_words, primary_language
 
-_ORNAMENT = "\ufff9"  # tells ornaments from other spans while a sentence's edges are found
+# In a passage's outline, these tell ornaments from other spans. An emoji, unlike an image, may serve as a full stop.
+_EMOJI, _IMAGE = "\ufff9", "\ufffa"
+_ORNAMENT = _EMOJI + _IMAGE
 _BULLETS = regex.compile(
     rf"(?:[\s{_ORNAMENT}•◦‣▪·»›→]|[-–—*+>#=]++(?=\s)|-(?=\p{{L}})|\.\.\.|…|\[[ xX]\](?=\s)"
     r"|(?:\(?(?:\d{1,3}(?:\.\d{1,3})*|[a-z]|[ivx]{1,4})[.)]|\(?[A-Z]\)|[IVX]{2,4}\.)(?=\s))*+"
 )
-_SEPARATOR = regex.compile(r"\s[|·•]\s")
+_SEPARATOR = regex.compile(rf"\s[|·•]\s|{_EMOJI}(?<=\w \w{{1,30}}+ ?.)[{_EMOJI}\s]*+(?=\p{{Lu}})")
 _WINDOW = 1000  # characters; an endless sentence is first cut by length, which keeps the work linear
 
 
@@ -37,11 +39,11 @@ class Splitter:
         if ranges := find_ranges(pieces, self.vocabulary, self.job.terms, escape):
             pieces = protect(pieces, ranges)
         text = text_of(pieces)
-        outline = "".join([_ORNAMENT if piece.kind is Kind.ORNAMENT else piece.text for piece in pieces])
+        outline = "".join(map(_outline, pieces))
 
         cursor = Cursor(pieces)
         document: Document = []
-        for start, end in self._sentences(text):
+        for start, end in self._sentences(text, outline):
             start, end = _without_trimmings(outline, start, end)
             for first, last in _windows(text, start, end):
                 document += raw_of(cursor.take(first))
@@ -49,12 +51,18 @@ class Splitter:
                 document += as_sentences(sentence, self.vocabulary, escape, is_fragment=(first, last) != (start, end))
         return document + raw_of(cursor.take_rest())
 
-    def _sentences(self, text: str) -> Iterator[tuple[int, int]]:
+    def _sentences(self, text: str, outline: str) -> Iterator[tuple[int, int]]:
         language = primary_language(self.job.source_language)
-        edges = [0, *(offset for match in _SEPARATOR.finditer(text) for offset in match.span()), len(text)]
+        edges = [0, *(offset for match in _SEPARATOR.finditer(outline) for offset in match.span()), len(text)]
         for start, end in zip(edges[::2], edges[1::2], strict=True):
             starts = (start + offset for offset in sentence_starts(text[start:end], language))
             yield from pairwise([start, *starts, end])
+
+
+def _outline(piece: Piece) -> str:
+    if piece.kind is not Kind.ORNAMENT:
+        return piece.text
+    return _EMOJI if isinstance(piece.raw, str) and piece.raw[0] not in "<![" else _IMAGE
 
 
 def _without_trimmings(outline: str, start: int, end: int) -> tuple[int, int]:

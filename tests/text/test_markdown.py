@@ -58,6 +58,11 @@ def test_wrapped_lines_are_one_paragraph():
     ]
 
 
+def test_a_line_break_may_move_out_of_a_link():
+    model = FakeModel(lambda _: "Ann Lee haben wir gestern dort getroffen")
+    assert markdown("Yesterday we met [Ann\nLee](/a)", model) == "[Ann Lee](/a) haben wir gestern dort\ngetroffen"
+
+
 def test_a_link_named_by_its_text_keeps_its_definition():
     assert markdown("Read [the guide].\n\n[the guide]: /g") == "READ [THE GUIDE][the guide].\n\n[the guide]: /g"
 

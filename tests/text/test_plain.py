@@ -43,6 +43,14 @@ def test_layout_stays_out_of_the_models_sight():
     assert seen_in(text) == ["one thing", "two things", "done", "quoted", "left", "right", "far", "last"]
 
 
+def test_an_emoji_or_a_stop_without_a_space_may_end_a_sentence():
+    assert seen_in("What a day 🎉 We love 🍕 and tea.See you soon") == [
+        "What a day",
+        "We love X1X and tea.",
+        "See you soon",
+    ]
+
+
 def test_a_wrapped_sentence_is_translated_whole_and_wrapped_again():
     model = FakeModel(shout)
     result = run("The committee met on Monday and decided that\n  the bridge will stay open.", model)
