@@ -23,7 +23,7 @@ class _Rows(NamedTuple):
 
 
 def quantise(graph: Graph, vocabulary_size: int) -> None:
-    """Rewrite products with constant weights, and look-ups in tables of tokens. All products have equally many rows."""
+    """Rewrite products with constant weights, and look-ups in tables of tokens."""
     _Pass(graph, vocabulary_size).run()
 
 
@@ -39,6 +39,9 @@ class _Pass:
         self._rows: dict[str, _Rows] = {}
         self._owed_scales: dict[str, str] = {}  # products that are yet to be multiplied by their rows' scales
         self._midpoints = ""
+        self._rows_are_alike = (
+            len({each.type.tensor_type.shape.dim[0].dim_param for each in graph.model.graph.input}) == 1
+        )
         self._producers = {output: node for node in graph.model.graph.node for output in node.output}
         self._consumers: defaultdict[str, list[onnx.NodeProto]] = defaultdict(list)
         for node in graph.model.graph.node:
@@ -114,9 +117,9 @@ class _Pass:
         return _Rows(values, scales, self._constant(f"zero_point_{zero_point}", zero_point))
 
     def _midpoint_for_each_row(self, scale: str) -> str:
-        if not self._midpoints:
-            inputs = [self._constant("zero_point_128", np.uint8(128)), self._node("Shape", [scale], "int8/rows")]
-            self._midpoints = self._node("Expand", inputs, "int8/midpoints")
+        if not (self._midpoints and self._rows_are_alike):
+            inputs = [self._constant("zero_point_128", np.uint8(128)), self._node("Shape", [scale], f"{scale}/rows")]
+            self._midpoints = self._node("Expand", inputs, f"{scale}/midpoints")
         return self._midpoints
 
     def _lookup(self, node: onnx.NodeProto) -> None:
