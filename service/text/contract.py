@@ -5,6 +5,9 @@ from typing import Protocol
 
 from tolka.service.messages import TranslationWarning, WordLink
 
+UNKNOWN = "\ufffd"
+"""Stands in a model's output wherever it wrote its unknown token."""
+
 
 class Vocabulary(Protocol):
     @property

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import regex
 
-from tolka.service.text.contract import Vocabulary
+from tolka.service.text.contract import UNKNOWN, Vocabulary
 from tolka.service.text.glossary import Glossary
 from tolka.service.text.groups import as_one
 from tolka.service.text.patterns import find_protected
@@ -42,7 +42,7 @@ def find_ranges(
 
 def _find_unspellable(pieces: Sequence[Piece], text: str, vocabulary: Vocabulary) -> Iterator[Range]:
     characters = set(text_of(piece for piece in pieces if piece.kind is Kind.TEXT)) - {" "}
-    unspellable = {c for c in characters if c < " " or c == OBJECT or not vocabulary.can_spell(c)}
+    unspellable = {c for c in characters if c < " " or c in (OBJECT, UNKNOWN) or not vocabulary.can_spell(c)}
     if not unspellable:
         return
     # An upper-case sentence reaches the model in lower case, where more may be spellable.

@@ -3,6 +3,7 @@
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import NamedTuple
 
 import regex
 
@@ -10,6 +11,7 @@ from tolka.service.text import guards
 from tolka.service.text.boundaries import best_cut, clause_start
 from tolka.service.text.contract import Document, Model, Rendered, Vocabulary
 from tolka.service.text.groups import render, size_of
+from tolka.service.text.missing_letters import fill_missing_letters
 from tolka.service.text.pieces import BREAKS, OBJECT, SPANS, TAGS, Cursor, Kind, Piece, raw_of, text_of
 from tolka.service.text.protection import Range, join_neighbours, protect
 from tolka.service.text.restoring import Escape, restore, spelling_as_in
@@ -20,17 +22,25 @@ from tolka.service.text.words import has_words
 # Past these, models begin to drop clauses and confuse stand-ins, whatever length they accept.
 _MOST_TOKENS = 100
 _MOST_STAND_INS = 8
+_SHORTEST_TO_HALVE = 40  # characters
 _MOST_MARKS = 150  # bounds the work of placing tags
 
 _LINE_SPACE = regex.compile(r"[^\S\xa0\u202f]|[\x00-\x1f]")  # French wants its no-break spaces
 _LEADING = regex.compile(r"[\s,;:.!?)\]]*")
 
 
+class Writing(NamedTuple):
+    """How a translation is to be written into its document."""
+
+    language: str
+    escape: Escape
+
+
 @dataclass(frozen=True, slots=True)
 class Sentence:
     pieces: Sequence[Piece]
     masked: Masked
-    escape: Escape
+    writing: Writing
     is_fragment: bool
 
     @property
@@ -46,8 +56,11 @@ class Sentence:
         lost = guards.lost_numbers(source, translation)
         if lost or not self.masked.survives_in(translation):
             return await self._recover(model, lost)
-        if guards.is_too_short(source, translation) and (clauses := self._by_clauses(model)):
-            return await render(clauses, model)
+        if len(source) >= _SHORTEST_TO_HALVE and guards.is_too_short(source, translation):
+            halves = _split_at(self.pieces, best_cut(text_of(self.pieces)), model, self.writing)
+            rendered = await render(halves, model)
+            if not rendered.warnings and not guards.is_too_short(source, rendered.text):
+                return rendered
         return await self._finish(model, translation)
 
     async def _ask(self, model: Model, source: str) -> str | None:
@@ -56,7 +69,8 @@ class Sentence:
         for another_way in (False, True):
             output = await model.translate(source, another_way=another_way)
             if not guards.has_run_away(source, output):
-                usable = " ".join(filter(None, _LINE_SPACE.split(output.text.strip())))
+                text = fill_missing_letters(output.text, self.writing.language)
+                usable = " ".join(filter(None, _LINE_SPACE.split(text.strip())))
                 if not guards.is_too_long(source, usable):
                     break
         if usable and not source.startswith("-"):
@@ -87,7 +101,7 @@ class Sentence:
         if translation == source:
             return await render(raw_of(self.pieces), model)
         try:
-            document = await restore(self.masked, translation, model, spelling_as_in(self.pieces, self.escape))
+            document = await restore(self.masked, translation, model, spelling_as_in(self.pieces, self.writing.escape))
         except NoPlaceError:
             document = self.with_markup_in_place(model)
         rendered = await render(document, model)
@@ -102,14 +116,14 @@ class Sentence:
     def _around(self, fixed: Container[Kind], vocabulary: Vocabulary) -> Document | None:
         if not any(piece.kind in fixed for piece in self.pieces):
             return None
-        return _split_around(self.pieces, fixed, vocabulary, self.escape)
+        return _split_around(self.pieces, fixed, vocabulary, self.writing)
 
     def _by_clauses(self, vocabulary: Vocabulary) -> Document | None:
         cut = clause_start(text_of(self.pieces))
-        return None if cut is None else _split_at(self.pieces, cut, vocabulary, self.escape)
+        return None if cut is None else _split_at(self.pieces, cut, vocabulary, self.writing)
 
 
-def as_sentences(pieces: Sequence[Piece], vocabulary: Vocabulary, escape: Escape, *, is_fragment: bool) -> Document:
+def as_sentences(pieces: Sequence[Piece], vocabulary: Vocabulary, writing: Writing, *, is_fragment: bool) -> Document:
     """One sentence, or several parts if it is too much for the model, or kept text if it has no words."""
     text = text_of(pieces)
     if not has_words(text):
@@ -124,11 +138,11 @@ def as_sentences(pieces: Sequence[Piece], vocabulary: Vocabulary, escape: Escape
     masked = mask(body, vocabulary)
     inner: Document
     if len(masked.marks) > _MOST_MARKS and any(piece.kind in TAGS for piece in body):
-        inner = _split_around(body, TAGS, vocabulary, escape)
+        inner = _split_around(body, TAGS, vocabulary, writing)
     elif len(body_text := text_of(body)) > 1 and not _fits(masked, vocabulary):
-        inner = _split_at(body, best_cut(body_text), vocabulary, escape)
+        inner = _split_at(body, best_cut(body_text), vocabulary, writing)
     else:
-        inner = [Sentence(body, masked, escape, is_fragment)]
+        inner = [Sentence(body, masked, writing, is_fragment)]
     return [*raw_of(before), *inner, *raw_of(cursor.take_rest())]
 
 
@@ -138,7 +152,7 @@ def _fits(masked: Masked, vocabulary: Vocabulary) -> bool:
     return vocabulary.count_tokens(masked.text) <= min(vocabulary.max_tokens, _MOST_TOKENS)
 
 
-def _split_at(pieces: Sequence[Piece], cut: int, vocabulary: Vocabulary, escape: Escape) -> Document:
+def _split_at(pieces: Sequence[Piece], cut: int, vocabulary: Vocabulary, writing: Writing) -> Document:
     cursor = Cursor(pieces)
     first, second = cursor.take(cut) + cursor.take_widthless({Kind.CLOSE}), cursor.take_rest()
     if not text_of(second):  # the cut fell within the last piece, which cannot be divided
@@ -146,12 +160,14 @@ def _split_at(pieces: Sequence[Piece], cut: int, vocabulary: Vocabulary, escape:
         first, second = list(pieces[:last]), list(pieces[last:])
         if not text_of(first):
             return raw_of(pieces)
-    return [part for half in (first, second) for part in as_sentences(half, vocabulary, escape, is_fragment=True)]
+    return [part for half in (first, second) for part in as_sentences(half, vocabulary, writing, is_fragment=True)]
 
 
-def _split_around(pieces: Sequence[Piece], fixed: Container[Kind], vocabulary: Vocabulary, escape: Escape) -> Document:
+def _split_around(
+    pieces: Sequence[Piece], fixed: Container[Kind], vocabulary: Vocabulary, writing: Writing
+) -> Document:
     document: Document = []
     for is_fixed, run in groupby(pieces, lambda piece: piece.kind in fixed):
         part = list(run)
-        document += raw_of(part) if is_fixed else as_sentences(part, vocabulary, escape, is_fragment=True)
+        document += raw_of(part) if is_fixed else as_sentences(part, vocabulary, writing, is_fragment=True)
     return document

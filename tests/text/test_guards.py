@@ -1,8 +1,10 @@
+import re
+
 import pytest
 
 from tests.text.fakes import FakeModel, run, shout
 from tolka.service.messages import WarningKind
-from tolka.service.text.contract import Output
+from tolka.service.text.contract import UNKNOWN, Output
 
 LONG = "The gardeners planted a row of young apple trees behind the school."
 
@@ -45,6 +47,15 @@ def test_a_dropped_clause_is_recovered():
     text = "It was late by then, and nobody wanted to carry the chairs back inside."
     result = run(text, FakeModel(lambda sentence: sentence.split(", ")[0].upper()))
     assert (result.text, kinds(result)) == (text.upper(), [])
+
+
+@pytest.mark.parametrize(
+    ("target", "expected"),
+    [("de", "Öffne Ältere Änderungen"), ("fr", "À Noël, mon cœur naïf"), ("ro", "Şapte Ţări")],
+)
+def test_letters_that_the_model_has_no_token_for_are_filled_in(target, expected):
+    output = re.sub("[ÖÄÀëœïŞŢ]", UNKNOWN, expected) + f" {UNKNOWN}"
+    assert run("Some short text", FakeModel(lambda _: output), target=target).text == expected
 
 
 def test_a_changed_number_is_protected_and_tried_again():
