@@ -22,7 +22,7 @@ from tolka.service.manifest import Device, Precision, read_manifest
 
 _PACKAGE = Path(__file__).parent
 _EXPORTER_FOLDERS = ("export", "model")
-_EXPORTER_FILES = ("service/manifest.py", "service/tokenizer.py", "service/languages.py")
+_EXPORTER_FILES = ("service/manifest.py", "service/tokenizer.py", "service/languages.py", "service/engine/pool.py")
 
 
 def cache_root() -> Path:

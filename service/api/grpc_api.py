@@ -37,13 +37,14 @@ class TranslatorService(translator_pb2_grpc.TranslatorServicer):
 
     async def Translate(self, request: pb.TranslateRequest, context: Context) -> pb.TranslateResponse:
         async with self._call("Translate", context) as translator:
-            return wire.encode_translations(await translator.translate(wire.decode_request(request)))
+            translations = await translator.translate(wire.decode_request(request), context.time_remaining())
+            return wire.encode_translations(translations)
 
     # Writes rather than yields: gRPC does not close a cancelled generator, whose rows would run on.
     async def TranslateStream(self, request: pb.TranslateRequest, context: Context) -> None:  # type: ignore[override]
         async with (
             self._call("TranslateStream", context) as translator,
-            aclosing(translator.stream(wire.decode_request(request))) as pieces,
+            aclosing(translator.stream(wire.decode_request(request), context.time_remaining())) as pieces,
         ):
             async for piece in pieces:
                 try:

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 import grpc
-from grpc_health.v1.health_pb2 import HealthCheckResponse
+from grpc_health.v1.health_pb2 import HealthCheckResponse, HealthListResponse
 
 from tolka.service.api.gate import Gate
 
@@ -23,6 +23,10 @@ class HealthService:
         if status == HealthCheckResponse.SERVICE_UNKNOWN:
             await context.abort(grpc.StatusCode.NOT_FOUND, f'Ask about "", "{self._service_name}" or "{LIVENESS}".')
         return HealthCheckResponse(status=status)
+
+    async def List(self, request: Any, context: object) -> Any:
+        names = ("", self._service_name, LIVENESS)
+        return HealthListResponse(statuses={name: HealthCheckResponse(status=self._status(name)) for name in names})
 
     async def Watch(self, request: Any, context: object) -> AsyncIterator[Any]:
         sent = None
