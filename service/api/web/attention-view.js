@@ -1,0 +1,113 @@
+import { post } from "./api.js";
+import { drawDiagram, drawQueries } from "./attention-diagram.js";
+import { byId } from "./dom.js";
+import { EXAMPLES } from "./examples.js";
+import { drawHeads, markHead } from "./head-grid.js";
+import { AUTO } from "./languages.js";
+import { Latest } from "./latest.js";
+import { openOnPronoun, openOnSharpest } from "./openings.js";
+
+const KINDS = {
+  encoder: {
+    note: "Reading the sentence, each token gathers from all the others. Pick a token, and a head below.",
+    activity: "Reading",
+    tokens: ({ sourceTokens }) => [sourceTokens, sourceTokens],
+  },
+  decoder: {
+    note: "To write a token, the decoder looks at what it has written so far. All that comes later is masked.",
+    activity: "Writing",
+    // The step that writes a token is fed the one before it.
+    tokens: ({ targetTokens }) => [targetTokens, ["<start>", ...targetTokens.slice(0, -1)]],
+    masked: true,
+  },
+  cross: {
+    note: "To write a token, the decoder looks back at the source. Word counterparts come from heads like these.",
+    activity: "Writing",
+    tokens: ({ sourceTokens, targetTokens }) => [targetTokens, sourceTokens],
+  },
+};
+
+const input = byId("sentence");
+const panel = byId("weights");
+
+export class AttentionView {
+  #languages;
+  #explaining = new Latest();
+  #edited = false;
+  #example;
+  #explanation;
+  #shown; // the chosen kind's weights and tokens
+  #chosen; // layer, head and query
+
+  constructor(languages, typingPauseMs) {
+    this.#languages = languages;
+    input.addEventListener("input", () => {
+      this.#edited = true;
+      this.refresh(typingPauseMs);
+    });
+    byId("kinds").addEventListener("change", () => this.#openKind());
+    for (const axis of ["layer", "head"]) {
+      byId(axis).addEventListener("change", ({ target }) => this.#choose({ [axis]: target.selectedIndex }));
+    }
+  }
+
+  refresh(delayMs = 0) {
+    const { source, target } = this.#languages;
+    const fitting = EXAMPLES.filter(
+      ({ language }) => (source === AUTO || source === language) && this.#languages.serves(language, target),
+    );
+    if (!this.#edited) input.value = fitting[0]?.sentence ?? "";
+    const example = fitting.find(({ sentence }) => sentence === input.value);
+    const request = { q: input.value, source: example?.language ?? source, target, attention: true };
+    if (!request.q.trim()) {
+      this.#explaining.cancel();
+      showState({ hidden: true });
+      return;
+    }
+    panel.ariaBusy = "true";
+    this.#explaining.start({
+      delayMs,
+      ask: (signal) => post("explain", request, signal),
+      show: (explanation) => {
+        this.#explanation = explanation;
+        this.#example = example;
+        this.#openKind();
+        showState({ hidden: false });
+      },
+      fail: (error) => showState({ hidden: true, error }),
+    });
+  }
+
+  #openKind() {
+    const name = byId("kinds").querySelector(":checked").value;
+    const { note, activity, tokens, masked } = KINDS[name];
+    const weights = this.#explanation.attention[name];
+    const [queries, keys] = tokens(this.#explanation);
+    this.#shown = { weights, queries, keys, masked };
+    byId("kind-note").textContent = note;
+    byId("queries-title").textContent = activity;
+    // The encoder and the decoder may differ in depth.
+    byId("layer").replaceChildren(...weights.map(numberedOption));
+    byId("head").replaceChildren(...weights[0].map(numberedOption));
+    drawHeads(weights, (place) => this.#choose(place));
+    const onPronoun = name === "encoder" && this.#example && openOnPronoun(weights, queries, this.#example);
+    const opening = onPronoun || openOnSharpest(weights);
+    drawQueries(queries, opening.query, (query) => this.#choose({ query }));
+    this.#choose(opening);
+  }
+
+  #choose(change) {
+    const { layer, head, query } = (this.#chosen = { ...this.#chosen, ...change });
+    byId("layer").selectedIndex = layer;
+    byId("head").selectedIndex = head;
+    markHead(layer, head);
+    drawDiagram(this.#shown, query, this.#shown.weights[layer][head][query]);
+  }
+}
+
+function showState({ hidden, error = "" }) {
+  Object.assign(panel, { hidden, ariaBusy: "false" });
+  byId("attention-error").textContent = error;
+}
+
+const numberedOption = (_, index) => new Option(index + 1);

@@ -1,0 +1,36 @@
+// Which head and token to show first. Most heads look at punctuation or the end token, so the weights decide.
+// `weights` is indexed by layer, head, attending token (query) and attended token (key).
+import { overlap } from "./spans.js";
+
+/** The head in which the pronoun looks hardest at its noun. Null if the tokens do not spell both. */
+export function openOnPronoun(weights, tokens, { pronoun, noun }) {
+  const [query] = tokensOfWord(tokens, pronoun);
+  const keys = tokensOfWord(tokens, noun);
+  if (query === undefined || !keys.length) return null;
+  return { ...bestHead(weights, (rows) => sum(keys.map((key) => rows[query][key]))), query };
+}
+
+/** The head in which the most tokens are each looked at sharply, and its middle token. */
+export function openOnSharpest(weights) {
+  const sharpness = (rows) => sum(rows[0].map((_, key) => Math.max(...rows.map((row) => row[key]))));
+  return { ...bestHead(weights, sharpness), query: Math.floor((weights[0][0].length - 1) / 2) };
+}
+
+function bestHead(weights, scoreOf) {
+  const { layer, head } = weights
+    .flatMap((heads, layer) => heads.map((rows, head) => ({ layer, head, score: scoreOf(rows) })))
+    .reduce((best, each) => (each.score > best.score ? each : best));
+  return { layer, head };
+}
+
+/** A word may take several tokens. The first of them starts with "▁". */
+function tokensOfWord(tokens, word) {
+  const found = new RegExp(`(?<=▁)${word}(?!\\p{L})`, "u").exec(tokens.join(""));
+  if (!found) return [];
+  const wanted = { start: found.index, end: found.index + word.length };
+  let end = 0;
+  const spans = tokens.map((token) => ({ start: end, end: (end += token.length) }));
+  return [...spans.keys()].filter((index) => overlap(spans[index], wanted));
+}
+
+const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
