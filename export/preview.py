@@ -4,10 +4,13 @@ The output layer is up to half of a step's work. A plain low-rank copy of it mis
 is accurate in the directions that decoder states really take rarely does.
 """
 
+import math
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 
-from tolka.export.choice import NEVER, ban_of, in_parts
+from tolka.export.choice import NEVER, ExactChoice, ban_of, in_parts
 from tolka.model.transformer import Transformer
 from tolka.service.engine.pool import CANDIDATES
 from tolka.service.manifest import Approximation, SpecialTokens
@@ -16,6 +19,8 @@ _RESCORED = 48
 _BLOCK = 32  # tokens
 _RANK_STEP = 32
 _MIN_AGREEMENT = 0.997
+_MAX_SCORE_ERROR = 0.1
+_SCORED_PARTS = 4
 _MIN_VOCABULARY = 4 * _RESCORED * _BLOCK
 
 
@@ -36,25 +41,31 @@ class PreviewedChoice(nn.Module):
         self.narrow = _linear(narrow[:, :-1], narrow[:, -1] if model.config.output_bias else None)
         self.widen = _linear(torch.cat([widen, widen.new_zeros(-len(widen) % _BLOCK, widen.shape[1])]))
         padded = self.widen.out_features
-        bias = ban_of(model, tokens) + (model.output.bias if model.config.output_bias else 0)
-        self.bias = nn.Buffer(nn.functional.pad(bias, (0, padded - len(bias)), value=NEVER))
+        self.bias = model.output.bias
+        self.ban = nn.Buffer(nn.functional.pad(ban_of(model, tokens), (0, padded - len(widen)), value=NEVER))
         self.ids_by_block = nn.Buffer(torch.arange(padded).view(-1, _BLOCK))
+        self.block_starts = nn.Buffer(torch.arange(0, padded, _BLOCK))
 
     def forward(self, states: Tensor) -> tuple[Tensor, Tensor]:
         rough = self.widen(self.narrow(states))
         # The best tokens are all in the best blocks, and a block's maximum is far cheaper than a ranking.
-        block_peaks = rough.unflatten(1, (-1, _BLOCK)).amax(-1)
-        blocks = block_peaks.topk(_RESCORED, sorted=False).indices
+        peaks = rough.unflatten(1, (-1, _BLOCK)).amax(-1)
+        blocks = peaks.topk(_RESCORED, sorted=False).indices
         nearby = nn.functional.embedding(blocks, self.ids_by_block).flatten(1)
         previewed, places = rough.gather(1, nearby).topk(_RESCORED, sorted=False)
         ids = nearby.gather(1, places)
-        rows = nn.functional.embedding(ids.clamp(max=self.vocabulary_size - 1), self.table)
-        products = (rows @ (states * self.output_scale)[:, :, None]).squeeze(-1)
-        logits = products + self.bias[ids]
-        # The other blocks' peaks stand in for the rest of the softmax's sum, moved to the exact scores' level.
-        shift = logits.amax(-1, keepdim=True) - previewed.amax(-1, keepdim=True)
-        rest = torch.where(block_peaks < previewed.amin(-1, keepdim=True), block_peaks + shift, NEVER)
-        scores, best = torch.cat([logits, rest], 1).log_softmax(-1)[:, :_RESCORED].topk(CANDIDATES)
+
+        known = ids.clamp(max=self.vocabulary_size - 1)
+        logits = (nn.functional.embedding(known, self.table) @ (states * self.output_scale)[:, :, None]).squeeze(-1)
+        logits = logits if self.bias is None else logits + self.bias[known]
+
+        # For the rest of the softmax's sum, a block is its peak, and its first token taken for all its others.
+        cutoff, firsts = previewed.amin(-1, keepdim=True), rough.index_select(1, self.block_starts)
+        unscored_peaks = torch.where(peaks < cutoff, peaks, NEVER)
+        others = torch.where(firsts < torch.minimum(peaks, cutoff), firsts + math.log(_BLOCK - 1), NEVER)
+        level = (logits - previewed).mean(-1, keepdim=True)
+        everything = torch.cat([logits + self.ban[ids] - level, unscored_peaks, others], 1)
+        scores, best = everything.log_softmax(-1)[:, :_RESCORED].topk(CANDIDATES)
         return ids.gather(1, best), scores
 
 
@@ -78,12 +89,18 @@ def fit_preview(
         for index, rank in enumerate(ranks):
             rough.addmm_(part @ narrow[rank - _RANK_STEP : rank].T, widen[:, rank - _RANK_STEP : rank].T)
             found[index] += ((rough > rough.gather(1, best)).sum(1, dtype=torch.int32) < _RESCORED).sum()
-    for rank, agreement in zip(ranks, (found / len(held_out)).tolist(), strict=True):
-        used = agreement >= _MIN_AGREEMENT
-        record = Approximation(name=f"output preview of rank {rank}", agreement=agreement, used=used)
-        if used:
-            return PreviewedChoice(model, tokens, narrow[:rank], widen[:, :rank]), record
-    return None, record
+    agreements = dict(zip(ranks, (found / len(held_out)).tolist(), strict=True))
+    rank = next((rank for rank in ranks if agreements[rank] >= _MIN_AGREEMENT), ranks[-1])
+    preview = PreviewedChoice(model, tokens, narrow[:rank], widen[:, :rank])
+    error = _score_error(preview, ExactChoice(model, tokens), in_parts(held_out[:, :-1])[:_SCORED_PARTS])
+    used = agreements[rank] >= _MIN_AGREEMENT and error <= _MAX_SCORE_ERROR
+    name = f"output preview of rank {rank}"
+    return preview if used else None, Approximation(name=name, agreement=agreements[rank], score_error=error, used=used)
+
+
+def _score_error(preview: PreviewedChoice, exact: ExactChoice, parts: Sequence[Tensor]) -> float:
+    """Beam search compares log-probabilities across rows, so their level matters too."""
+    return float(torch.cat([preview(part)[1][:, 0] - exact(part)[1][:, 0] for part in parts]).abs().mean())
 
 
 def _factorise(weight: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:

@@ -64,6 +64,7 @@ class Approximation(_Record):
 
     name: str
     agreement: float
+    score_error: float | None = None  # the mean change in the best token's log-probability, where measured
     used: bool
 
 

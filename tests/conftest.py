@@ -48,3 +48,14 @@ def t5_bundle(t5_bundle_for):
 @pytest.fixture(scope="session")
 def t5_float32_bundle(t5_bundle_for):
     return t5_bundle_for("cpu", "float32")
+
+
+@pytest.fixture(scope="session")
+def toy_bundle(tmp_path_factory):
+    """A tiny German to English model, trained here, in int8."""
+    from tests.toy import toy_checkpoint
+    from tolka.export.exporter import export_bundle
+
+    folder = tmp_path_factory.mktemp("toy")
+    export_bundle(str(toy_checkpoint("tolka", folder / "toy-de-en")), folder / "bundle")
+    return folder / "bundle"

@@ -1,0 +1,126 @@
+"""A bundle is whole and right, or it is not there."""
+
+import json
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+
+from tests.toy import toy_checkpoint
+from tolka.export.exporter import export_bundle
+from tolka.export.preview import fit_preview
+from tolka.export.staging import staged
+from tolka.export.verify import verify
+from tolka.model.checkpoint import load_checkpoint, save_checkpoint
+from tolka.model.config import Config
+from tolka.model.transformer import Transformer
+from tolka.service.engine.bundle import Bundle
+from tolka.service.errors import SetupError
+from tolka.service.manifest import SpecialTokens
+
+HALF_WAY = """
+import sys
+from pathlib import Path
+from tolka.export.staging import staged
+with staged(Path(sys.argv[1])) as folder:
+    (folder / "half").write_text("")
+    print(flush=True)
+    sys.stdin.read()
+"""
+
+
+def publish(bundle, destination):
+    with staged(destination) as folder:
+        shutil.copytree(bundle, folder, dirs_exist_ok=True)
+
+
+@pytest.mark.parametrize("replacing", [False, True])
+def test_a_killed_export_changes_nothing_and_the_next_one_clears_up(toy_bundle, tmp_path, replacing):
+    destination = tmp_path / "bundle"
+    if replacing:
+        publish(toy_bundle, destination)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", HALF_WAY, destination], **pipes) as process:
+        assert process.stdout.readline()
+        process.kill()
+    assert Bundle.open(destination) if replacing else not destination.exists()
+    publish(toy_bundle, destination)
+    assert Bundle.open(destination)
+    assert [path for path in tmp_path.iterdir() if path.is_dir()] == [destination]
+
+
+def test_exports_to_one_place_take_turns(toy_bundle, tmp_path):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(publish, [toy_bundle] * 4, [tmp_path / "bundle"] * 4))
+    assert Bundle.open(tmp_path / "bundle").manifest == Bundle.open(toy_bundle).manifest
+
+
+def test_other_files_are_never_replaced(toy_bundle, tmp_path):
+    publish(toy_bundle, tmp_path / "bundle")
+    (tmp_path / "bundle/notes.txt").write_text("mine")
+    with pytest.raises(SetupError, match="other files"):
+        publish(toy_bundle, tmp_path / "bundle")
+    assert (tmp_path / "bundle/notes.txt").read_text() == "mine"
+
+
+def flip_a_bit(path):
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 1
+    path.write_bytes(data)
+
+
+def make_newer(path):
+    path.write_text(json.dumps({"format_version": 2}))
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "message"),
+    [
+        ("weights.bin", flip_a_bit, "weights.bin has changed"),
+        ("step.onnx", lambda path: path.unlink(), "step.onnx: No such file"),
+        ("manifest.json", lambda path: path.write_text("[]"), "not a valid manifest"),
+        ("manifest.json", make_newer, "has format 2.*Upgrade"),
+    ],
+)
+def test_damage_is_named(toy_bundle, tmp_path, name, damage, message):
+    damage(shutil.copytree(toy_bundle, tmp_path / "bundle") / name)
+    with pytest.raises(SetupError, match=message):
+        Bundle.open(tmp_path / "bundle")
+
+
+@torch.no_grad()
+def test_graphs_that_differ_from_the_model_are_refused(toy_bundle, tmp_path):
+    checkpoint = load_checkpoint(str(toy_checkpoint("tolka", tmp_path)))
+    assert verify(Bundle.open(toy_bundle), checkpoint).agreement > 0.9
+    checkpoint.model.decoder.positions.weight.neg_()
+    with pytest.raises(SetupError, match="differ from the model"):
+        verify(Bundle.open(toy_bundle), checkpoint)
+
+
+@pytest.mark.parametrize("directions", [16, 128])
+@torch.no_grad()
+def test_the_preview_is_used_only_where_it_agrees(directions):
+    torch.manual_seed(0)
+    model = Transformer(Config(8001, width=128, encoder_layers=0, decoder_layers=0, output_bias=True))
+    states = torch.randn(1500, directions) @ torch.randn(directions, 128) / 2
+    tokens = SpecialTokens(start=0, end=1, banned=(int(model.logits(states[-1]).argmax()),), renormalise=True)
+    preview, record = fit_preview(model, tokens, states[:1000], states[1000:])
+    assert record.used == (preview is not None) == (directions == 16)
+    if preview:
+        ids, scores = preview(states[1000:])
+        exact = model.logits(states[1000:]).index_fill(1, torch.tensor(tokens.banned), -torch.inf).log_softmax(-1)
+        assert torch.equal(ids, exact.topk(ids.shape[1]).indices)
+        assert (scores - exact.gather(1, ids)).abs().mean() < 0.1
+
+
+@pytest.mark.slow
+def test_a_bundle_may_be_larger_than_protobuf_allows(tmp_path):
+    toy = load_checkpoint(str(toy_checkpoint("tolka", tmp_path / "toy")))
+    config = Config(len(toy.tokenizer), 1024, inner_width=70_000, encoder_layers=1, decoder_layers=4, max_positions=32)
+    save_checkpoint(tmp_path / "large", Transformer(config), toy.tokenizer, toy.languages, toy.tokens)
+    manifest = export_bundle(str(tmp_path / "large"), tmp_path / "bundle", "cpu", "float32")
+    assert manifest.files["weights.bin"].size_bytes > 1.3 * np.iinfo(np.int32).max

@@ -1,0 +1,85 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from tests.prose import SENTENCES
+from tests.servers import running_server
+from tests.toy import sentence_pairs
+from tolka import Client, InvalidRequestError
+
+GERMAN, ENGLISH = zip(*sentence_pairs("de", "en", 12), strict=True)
+
+
+@pytest.fixture(scope="module")
+def server(t5_bundle, toy_bundle):
+    with running_server("--model", t5_bundle, "--model", toy_bundle, "--cache-size=0") as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def client(server):
+    with Client(server.grpc_address) as client:
+        yield client
+
+
+def test_two_models_answer_under_concurrent_load(server, client):
+    asked = [(text, *pair) for texts, pair in ((GERMAN, ("de", "en")), (SENTENCES, ("en", "fr"))) for text in texts]
+
+    def translate(each):
+        return client.translate(each[0], each[2], source=each[1]).text
+
+    alone = list(map(translate, asked))
+    with ThreadPoolExecutor(len(asked)) as callers:
+        assert list(callers.map(translate, asked * 2)) == alone * 2
+    assert alone[len(GERMAN) + 1] == "La maison est merveilleuse."
+    assert server.metric("tolka_requests_total", model="toy-de-en", pair="de>en", status="OK") >= 3 * len(GERMAN)
+    assert server.metric("tolka_kv_pool_used_bytes") == 0
+
+
+def test_a_pivot_is_its_two_hops(client):
+    texts = [*GERMAN[:3], f"{GERMAN[3]} {GERMAN[4]}\n\n  {GERMAN[5]}\n", ""]
+    english = [each.text for each in client.translate(texts, "en", source="de")]
+    by_hand = [each.text for each in client.translate(english, "ro", source="en")]
+    pivoted = client.translate(texts, "ro", source="de-DE")
+    assert [each.text for each in pivoted] == by_hand != english
+    assert {each.source_language for each in pivoted} == {"de"}
+
+
+def test_a_beam_of_one_is_greedy(client):
+    assert client.translate(SENTENCES[:5], "de", beam_size=1) == client.translate(SENTENCES[:5], "de")
+
+
+def test_alternatives_differ_keep_the_layout_and_come_best_first(client):
+    found = client.translate("  The house is wonderful.\n", "de", alternatives=3)
+    texts, scores = zip(*((each.text, each.score) for each in (found, *found.alternatives)), strict=True)
+    assert found.text == client.translate("  The house is wonderful.\n", "de", beam_size=4).text
+    assert len(set(texts)) == 4 and all(text.startswith("  ") and text.endswith("\n") for text in texts)
+    assert list(scores) == sorted(scores, reverse=True) and scores[0] < 0
+
+
+def test_a_stream_joins_into_the_same_translations(client):
+    texts = ["\n".join(SENTENCES), "", "42", SENTENCES[1]]
+    pieces = list(client.stream(texts, "de", source="en"))
+    joined = ["".join(piece.text for piece in pieces if piece.index == index) for index in range(len(texts))]
+    assert joined == [each.text for each in client.translate(texts, "de", source="en")]
+    progress = [piece.progress for piece in pieces]
+    assert progress == sorted(progress) and progress[-1] == 1
+
+
+def test_an_explanation_aligns_words_and_masks_the_future(client):
+    found = client.explain("Yesterday my brother bought a red bicycle.", "de", source="en")
+    links = {
+        found.translation[link.target_start : link.target_end]: found.source[link.source_start : link.source_end]
+        for link in found.alignment
+    }
+    assert {"Bruder": "brother", "Fahrrad": "bicycle", "rotes": "red"}.items() <= links.items()
+    assert found.cross_attention.shape == (6, 8, len(found.target_tokens), len(found.source_tokens))
+    assert not np.triu(found.decoder_attention, 1).any()
+    np.testing.assert_allclose(found.encoder_attention.sum(-1), 1, atol=1e-3)
+
+
+@pytest.mark.parametrize(("text", "source", "cause"), [("word " * 200, "en", "1 to 128"), (GERMAN[0], "de", "English")])
+def test_what_cannot_be_explained_is_refused(client, text, source, cause):
+    with pytest.raises(InvalidRequestError, match=cause):
+        client.explain(text, "fr", source=source)
