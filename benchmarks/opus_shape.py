@@ -1,0 +1,91 @@
+"""A model of Opus-MT's shape with random weights, to show that the gains are not particular to T5.
+
+Random weights write nonsense and never stop, so both sides get token ids, in process, and write a fixed number of
+tokens. The output preview needs trained weights: it cannot be judged here, and export says whether it was used.
+
+python -m benchmarks.opus_shape
+"""
+
+import json
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+import ctranslate2
+import numpy as np
+import torch
+from transformers import GenerationConfig, MarianConfig, MarianMTModel, MarianTokenizer
+
+from benchmarks.measures import alternate, timed
+from tests.reference import engine_search
+from tests.toy import train_sentencepiece
+from tolka.export.exporter import export_bundle
+from tolka.service.engine.cpus import usable_cpus
+from tolka.service.engine.search import Query
+
+VOCABULARY, SENTENCES, TARGET_TOKENS = 58_101, 384, 28
+
+
+def save_random_checkpoint(folder):
+    """Return the vocabulary's pieces, by id."""
+    import sentencepiece
+
+    folder.mkdir()
+    cutter = train_sentencepiece(["en", "de"])
+    for name in ("source.spm", "target.spm"):
+        (folder / name).write_bytes(cutter)
+    processor = sentencepiece.SentencePieceProcessor(model_proto=cutter)
+    pieces = ["</s>", "<unk>", *map(processor.id_to_piece, range(3, len(processor)))]
+    pieces += [*(f"▁w{number}" for number in range(len(pieces), VOCABULARY - 1)), "<pad>"]
+    (folder / "vocab.json").write_text(json.dumps({piece: number for number, piece in enumerate(pieces)}))
+    files = (str(folder / name) for name in ("source.spm", "target.spm", "vocab.json"))
+    MarianTokenizer(*files, source_lang="en", target_lang="de").save_pretrained(folder)
+    sizes = {"layers": 6, "attention_heads": 8, "ffn_dim": 2048}
+    sizes = {f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in sizes.items()}
+    ids = {"pad_token_id": VOCABULARY - 1, "decoder_start_token_id": VOCABULARY - 1, "eos_token_id": 0}
+    torch.manual_seed(0)
+    config = MarianConfig(
+        vocab_size=VOCABULARY, d_model=512, activation_function="swish", scale_embedding=True, **sizes, **ids
+    )
+    model = MarianMTModel(config)
+    model.final_logits_bias[0, 0] = -10  # so that no sentence ends early
+    model.generation_config = GenerationConfig(**ids)
+    model.save_pretrained(folder)
+    return pieces
+
+
+def main():
+    random = np.random.default_rng(0)
+    sources = [
+        (*random.integers(2, VOCABULARY - 1, length).tolist(), 0) for length in random.integers(8, 48, SENTENCES)
+    ]
+    with tempfile.TemporaryDirectory() as scratch:
+        checkpoint, bundle, converted = (Path(scratch, name) for name in ("opus-mt-en-de", "bundle", "peer"))
+        pieces = save_random_checkpoint(checkpoint)
+        export_bundle(str(checkpoint), bundle, report=partial(print, file=sys.stderr))
+        ctranslate2.converters.TransformersConverter(str(checkpoint)).convert(str(converted))
+        peer = ctranslate2.Translator(str(converted), compute_type="int8", inter_threads=usable_cpus(), intra_threads=1)
+
+        def theirs(batch):
+            tokens = [[pieces[token] for token in source] for source in sources]
+            lengths = {"min_decoding_length": TARGET_TOKENS, "max_decoding_length": TARGET_TOKENS}
+            return [
+                each.hypotheses[0]
+                for each in peer.translate_batch(tokens, max_batch_size=batch, beam_size=1, **lengths)
+            ]
+
+        def ours():
+            return [found[0].tokens for found in search([Query(source, TARGET_TOKENS) for source in sources])]
+
+        with engine_search(bundle) as search:
+            batch = min((16, 32, 64), key=lambda batch: timed(partial(theirs, batch))[0])
+            runs = alternate({"ours": partial(timed, ours), "theirs": partial(timed, partial(theirs, batch))}, 3)
+    assert {len(tokens) for results in runs.values() for tokens in results[0][1]} == {TARGET_TOKENS}
+    ratios = sorted(theirs / ours for (ours, _), (theirs, _) in zip(*runs.values(), strict=True))
+    print(f"{median(ratios):.2f}x ({ratios[0]:.2f} to {ratios[-1]:.2f}) CTranslate2 at batch {batch}")
+
+
+if __name__ == "__main__":
+    main()
