@@ -11,7 +11,7 @@ from tolka.service.text.words import WORD, is_in_word
 
 Range = tuple[int, int]
 
-_STRANGER = -0.7  # a tag takes in a word from outside only to join two of its own
+_FULL_WEIGHT_LETTERS = 6  # attention is least sure of short words, such as articles, so they count for less
 _CERTAIN = 100.0  # the weight of a stand-in, whose counterpart is known
 _LONGEST_FALSE_FRIEND = 4  # "also", "will" and "war" are German words too
 
@@ -121,7 +121,8 @@ class Tagger:
                 continue
             links = (link for link in self._links if _overlap(word.span(), (link.target_start, link.target_end)))
             link = next(links, None)
-            words.append((word.span(), (link.source_start, link.source_end) if link else None, 1.0))
+            counterpart = (link.source_start, link.source_end) if link else None
+            words.append((word.span(), counterpart, min(1.0, len(word[0]) / _FULL_WEIGHT_LETTERS)))
         return words
 
     def _by_own_words(
@@ -136,7 +137,7 @@ class Tagger:
             if any(_overlap((start, word[1]), other) for other in taken):
                 score = 0.0
                 continue
-            score += weight if counterpart and _overlap(counterpart, child.source) else _STRANGER * weight
+            score += weight if counterpart and _overlap(counterpart, child.source) else -weight
             if score > best_score:
                 best, best_score = (start, word[1]), score
         return best
