@@ -78,7 +78,7 @@ def one_at_a_time(lines):
 
 
 def live(lines, arrivals):
-    """Latencies behind a dynamic batcher: a free worker takes all that has arrived. There is no transport to pay for."""
+    """Latencies behind a dynamic batcher: a free worker takes all that has arrived. No transport is paid for."""
     waiting, latencies, texts = queue.SimpleQueue(), [0.0] * len(lines), [""] * len(lines)
     setting, taking = _loaded["setting"], threading.Lock()
 

@@ -1,0 +1,43 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+TEXT ?= The house is wonderful.
+TO ?= de
+export TEXT
+export ORT_DISABLE_TELEMETRY := 1
+
+.PHONY: translate serve test test-slow lint benchmark gpu
+
+translate: $(VENV)/.export
+	@$(BIN)/tolka translate --to $(TO) -- "$$TEXT"
+
+serve: $(VENV)/.export
+	$(BIN)/tolka serve
+
+test: lint
+	$(BIN)/pytest -q
+
+test-slow: $(VENV)/.dev
+	$(BIN)/pytest -q -m slow
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy -p tolka
+	$(BIN)/lint-imports
+
+CORPUS = "$(or $(SOURCE),$(error Give SOURCE=english.txt))" "$(or $(REFERENCE),$(error Give REFERENCE=german.txt))"
+
+benchmark: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.compare $(CORPUS) --to $(TO)
+
+gpu: $(VENV)/.dev $(VENV)/.cuda
+	$(BIN)/pytest -q -m gpu
+	$(BIN)/python -m benchmarks.compare $(CORPUS) --to $(TO) --device cuda
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.export $(VENV)/.dev $(VENV)/.cuda: $(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[export,$*]'
+	@touch $@
