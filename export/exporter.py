@@ -5,12 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import nn
 
 from tolka.export.alignment_heads import alignment_heads
 from tolka.export.calibration import decode_sample
 from tolka.export.choice import ExactChoice
 from tolka.export.cpu_graphs import cpu_graphs
+from tolka.export.cuda_graphs import cuda_graphs
+from tolka.export.half import check_range, halve
 from tolka.export.inspect_graph import inspect_graph
 from tolka.export.int8_cache import fit_cache
 from tolka.export.preview import fit_preview
@@ -76,7 +77,7 @@ def _convert(
     held_out = decode_sample(
         checkpoint, _HELD_OUT[0] if precision == "int8" else 32, min(_HELD_OUT[1], max_tokens), random
     )
-    choose: nn.Module = ExactChoice(model, tokens)
+    preview = None
     scales = None
     approximations: list[Approximation] = []
     if precision == "int8":
@@ -84,10 +85,11 @@ def _convert(
         scales, cache_record = fit_cache(model, samples, held_out)
         states = torch.cat([sample.states[sample.live] for sample in samples])
         preview, preview_record = fit_preview(model, tokens, states, held_out.states[held_out.live])
-        choose = preview or choose
         approximations = [record for record in (cache_record, preview_record) if record]
         for record in approximations:
             report(f"      {record.name}: {record.agreement:.1%} agreement, {'used' if record.used else 'left out'}")
+    elif precision == "float16":
+        report(f"      Activations use {check_range(model, held_out):.0%} of float16's range")
     shape = Shape(
         decoder_layers=config.decoder_layers,
         heads=config.heads,
@@ -109,8 +111,12 @@ def _convert(
 
     report(f"[3/5] Tracing the graphs for {device}, in {precision}")
     source_scales = scales.source if scales else None
-    projections = Projections(model, source_scales)
-    graphs = cpu_graphs(model, projections, choose, shape, scales)
+    model, projections = halve(model) if precision == "float16" else (model, Projections(model, source_scales))
+    choose = preview or ExactChoice(model, tokens)
+    if device == "cuda":
+        graphs = cuda_graphs(model, projections, choose, shape)
+    else:
+        graphs = cpu_graphs(model, projections, choose, shape, scales)
     graphs["inspect"] = inspect_graph(model, projections, shape, source_scales)
     if precision == "int8":
         for graph in graphs.values():

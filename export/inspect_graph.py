@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from tolka.export.projections import Projections
+from tolka.export.skeletons import SOURCE, TARGET
 from tolka.export.tracing import Graph, trace
 from tolka.model.attention import Attention, scaled_dot_product
 from tolka.model.transformer import Transformer
@@ -11,14 +12,14 @@ from tolka.service.manifest import Shape
 
 
 class _Recorder:
-    """Plain attention that keeps its weights."""
+    """Plain attention that keeps its weights. It is float32 in any bundle, since raw scores can overflow float16."""
 
     def __init__(self, bias: Tensor) -> None:
         self.bias = bias
         self.weights: list[Tensor] = []
 
     def __call__(self, layer: Attention, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        query, key, value = (layer.split_heads(part[None]) for part in (query, key, value))
+        query, key, value = (layer.split_heads(part[None].float()) for part in (query, key, value))
         mixed, weights = scaled_dot_product(query, key, value, self.bias, layer.scale)
         self.weights.append(weights)
         return mixed.squeeze(0)
@@ -61,6 +62,6 @@ class Inspect(nn.Module):
 def inspect_graph(model: Transformer, projections: Projections, shape: Shape, source_scales: Tensor | None) -> Graph:
     inputs = {
         f"{side}_ids": (torch.ones(length, dtype=torch.int32), {0: side})
-        for side, length in (("source", 7), ("target", 9))
+        for side, length in (("source", SOURCE), ("target", TARGET))
     }
     return trace(Inspect(model, projections, shape, source_scales), inputs, ["encoder", "decoder", "cross"])
