@@ -19,6 +19,7 @@ async function call(path, options) {
   // A proxy's error page is not JSON.
   const answer = await response.json().catch(() => null);
   if (response.ok && answer) return answer;
-  if (response.status === 403) byId("key-field").hidden = false;
+  // The operator may have added keys since the page was loaded.
+  if (response.status === 403 && options.method === "POST") byId("key-field").hidden = false;
   throw new Error(answer?.error ?? `The server's answer cannot be read (status ${response.status}). Try again.`);
 }

@@ -91,7 +91,7 @@ export class AttentionView {
     byId("head").replaceChildren(...weights[0].map(numberedOption));
     drawHeads(weights, (place) => this.#choose(place));
     const onPronoun = name === "encoder" && this.#example && openOnPronoun(weights, queries, this.#example);
-    const opening = onPronoun || openOnSharpest(weights);
+    const opening = onPronoun || openOnSharpest(weights, queries);
     drawQueries(queries, opening.query, (query) => this.#choose({ query }));
     this.#choose(opening);
   }

@@ -1,4 +1,4 @@
-// In each, only the meaning tells what the pronoun stands for.
+// The attention view opens on the first whose language is served, at the pronoun.
 export const EXAMPLES = [
   { language: "en", sentence: "The cat didn't cross the street because it was too tired.", pronoun: "it", noun: "cat" },
   { language: "de", sentence: "Die Katze überquerte die Straße nicht, weil sie zu müde war.", pronoun: "sie", noun: "Katze" },

@@ -10,10 +10,12 @@ export function openOnPronoun(weights, tokens, { pronoun, noun }) {
   return { ...bestHead(weights, (rows) => sum(keys.map((key) => rows[query][key]))), query };
 }
 
-/** The head in which the most tokens are each looked at sharply, and its middle token. */
-export function openOnSharpest(weights) {
+/** The head in which the most tokens are each looked at sharply, and a long token, well into the sentence. */
+export function openOnSharpest(weights, tokens) {
   const sharpness = (rows) => sum(rows[0].map((_, key) => Math.max(...rows.map((row) => row[key]))));
-  return { ...bestHead(weights, sharpness), query: Math.floor((weights[0][0].length - 1) / 2) };
+  const middle = Math.floor((tokens.length - 1) / 2);
+  const lengths = tokens.slice(middle, -1).map((token) => token.length);
+  return { ...bestHead(weights, sharpness), query: middle + Math.max(0, lengths.indexOf(Math.max(...lengths))) };
 }
 
 function bestHead(weights, scoreOf) {

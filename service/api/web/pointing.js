@@ -7,7 +7,7 @@ import { WordText } from "./word-text.js";
 
 const SETTLE_MS = 40; // a pointer that is only passing over asks nothing of the server
 const LONGEST_TEXT = 30_000; // beyond this, an element for every word makes typing lag
-const HINT = "Point at a word, or use the arrow keys, to see its counterpart.";
+const HINT = "Point at a word, or use the arrow keys.";
 const CARET_KEYS = /^(Arrow|Home|End|Page)/;
 
 const input = byId("source");
@@ -89,7 +89,7 @@ export class Pointing {
 
 function light(word, spans, otherSide) {
   if (!spans) {
-    note.textContent = "No links here: the bare model words this sentence differently.";
+    note.textContent = "No links: the bare model words this differently.";
     return;
   }
   const counterparts = otherSide.words.filter((other) => spans.some((span) => overlap(span, other)));
