@@ -92,4 +92,6 @@ def logging_to_stderr(level: str, log_format: LogFormat) -> Iterator[None]:
     try:
         yield
     finally:
+        logging.captureWarnings(False)
+        logging.getLogger().removeHandler(handler)
         handler.finish()

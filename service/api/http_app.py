@@ -2,13 +2,13 @@
 
 from collections.abc import Awaitable, Callable
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client.exposition import choose_encoder
 
-from tolka import __version__
 from tolka.service.api.gate import Gate, choose_request_id
 from tolka.service.api.http_api import HttpApi, json_response
 from tolka.service.api.http_schemas import Failure, Health
@@ -119,7 +119,7 @@ async def _metrics(gate: Gate, request: web.Request) -> web.Response:
 
 
 async def _openapi(request: web.Request) -> web.Response:
-    return json_response(describe_api(__version__))
+    return json_response(describe_api(version("tolka")))
 
 
 async def _page(request: web.Request) -> web.FileResponse:

@@ -136,6 +136,7 @@ def test_requests_are_still_served_while_balancers_learn_of_the_shutdown(t5_bund
     assert server.process.returncode == -signal.SIGINT  # Ctrl-C does not wait for the rest
 
 
+@pytest.mark.slow
 def test_a_request_that_never_ends_does_not_outlast_the_shutdown_timeout(puppet, tmp_path):
     (tmp_path / "hold requests").touch()
     with puppet("--drain-delay", 0, "--shutdown-timeout", 0) as server:

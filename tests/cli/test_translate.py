@@ -1,0 +1,121 @@
+import os
+import pty
+import subprocess
+import termios
+
+import pytest
+
+from tests.servers import TOLKA, environment, running_server
+
+HOUSE, HAUS = "The house is wonderful.", "Das Haus ist wunderbar."
+GERMAN = "Dieser Satz ist schon auf Deutsch geschrieben und bleibt deshalb, wie er ist."
+
+
+@pytest.fixture(scope="module")
+def server(t5_bundle):
+    with running_server("--model", t5_bundle, "--api-key", "key") as running:
+        yield running
+
+
+@pytest.fixture
+def translate(tolka, server):
+    def run(*arguments, **options):
+        flags = ("--to", "de", "--server", server.grpc_address)
+        return tolka("translate", *flags, *arguments, variables={"TOLKA_API_KEY": "key"}, **options)
+
+    return run
+
+
+def test_in_process_it_prints_the_translation_and_says_where_it_ran(tolka, t5_bundle):
+    done = tolka("translate", "--to", "de", "--model", t5_bundle, HOUSE)
+    assert (done.returncode, done.stdout) == (0, f"{HAUS}\n")
+    assert done.stderr == f"tolka: ran on cpu: the bundle {t5_bundle} was made for the CPU\n"
+
+
+@pytest.mark.parametrize(
+    ("saved", "expected"),
+    [
+        (f"\ufeff{HOUSE}\r\n\r\n{HOUSE}", f"{HAUS}\r\n\r\n{HAUS}"),
+        (f"{HOUSE}\n", f"{HAUS}\n"),
+        ("", ""),
+    ],
+)
+def test_files_and_standard_input_as_people_save_them(translate, tmp_path, saved, expected):
+    (tmp_path / "notes.en").write_bytes(saved.encode())
+    for done in (translate("--file", "notes.en"), translate(stdin=saved.encode())):
+        assert (done.returncode, done.stdout, done.stderr) == (0, expected, "")
+
+
+def test_a_folder_is_mirrored_with_each_file_in_its_own_format(translate, tmp_path):
+    layouts = {
+        "index.HTML": f"<p>{{}}</p><script>// {HOUSE}</script>",
+        "guide/start.md": f"# {{}}\n\n```\n{HOUSE}\n```\n",
+        "guide/film.srt": "1\n00:00:01,000 --> 00:00:03,000\n{}\n",
+    }
+    for name, layout in (layouts | {"logo.png": "{}", ".git/notes.txt": "{}"}).items():
+        (tmp_path / "site" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "site" / name).write_text(layout.format(HOUSE))
+    output = tmp_path / "site/de"
+    for _ in range(2):  # the second run must not take the first one's output for input
+        done = translate("--file", "site", "--output", output, "--from", "en")
+        assert (done.returncode, done.stderr) == (0, "tolka: files skipped for their extension: 1\n")
+        written = {path.relative_to(output).as_posix(): path.read_text() for path in output.rglob("*.*")}
+        assert written == {name: layout.format(HAUS) for name, layout in layouts.items()}
+
+
+def test_the_input_is_never_overwritten(translate, tmp_path):
+    source = tmp_path / "site/a.txt"
+    source.parent.mkdir()
+    source.write_text(HOUSE)
+    (tmp_path / "soft.txt").symlink_to(source)
+    (tmp_path / "hard.txt").hardlink_to(source)
+    for file, output in (
+        ("site/a.txt", "soft.txt"),
+        ("site/a.txt", "hard.txt"),
+        ("site/a.txt", "site"),
+        ("site", "site/"),
+    ):
+        done = translate("--file", file, "--output", output)
+        assert done.returncode == 2
+        assert "overwrite" in done.stderr
+    assert source.read_text() == HOUSE
+
+
+def test_a_failure_leaves_the_old_output_and_a_success_keeps_its_permissions(translate, tmp_path):
+    output = tmp_path / "out.txt"
+    output.write_text("old")
+    output.chmod(0o600)
+    assert translate(HOUSE, "--from", "ja", "--output", output).returncode == 2
+    assert output.read_text() == "old"
+    assert translate(HOUSE, "--output", output).returncode == 0
+    assert (output.read_text(), output.stat().st_mode & 0o777) == (f"{HAUS}\n", 0o600)
+    assert list(tmp_path.iterdir()) == [output]
+
+
+def test_a_glossary_term_comes_out_as_given(translate, tmp_path):
+    (tmp_path / "terms.csv").write_text("house,Häuschen\n", "utf-8")
+    assert "Häuschen" in translate(HOUSE, "--glossary", "terms.csv").stdout
+
+
+def test_warnings_go_to_standard_error_and_fail_a_strict_run(translate):
+    for flags, code in (((), 0), (("--strict",), 9)):
+        done = translate(GERMAN, *flags)
+        assert (done.returncode, done.stdout) == (code, f"{GERMAN}\n")
+        assert "already_target_language" in done.stderr
+
+
+def test_a_terminal_gets_a_progress_bar(server, tmp_path):
+    (tmp_path / "a.txt").write_text(HOUSE)
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    command = [*TOLKA, "translate", "--to=de", "--file=a.txt", "--server", server.grpc_address, "--api-key=key"]
+    done = subprocess.run(command, cwd=tmp_path, env=environment(), stdout=subprocess.PIPE, stderr=terminal)
+    os.close(terminal)
+    with os.fdopen(screen, "rb", buffering=0) as shown:
+        assert b"a.txt: 100%" in shown.read(4096)
+    assert done.stdout.decode() == HAUS
+
+
+def test_a_missing_key_has_its_own_exit_code(tolka, server):
+    done = tolka("translate", "--to", "de", "--server", server.grpc_address, HOUSE)
+    assert (done.returncode, done.stderr) == (5, "tolka: This server needs an API key. Ask its operator for one.\n")
