@@ -14,7 +14,7 @@ def main() -> None:
     with running_server(*sys.argv[1:]) as server, running_chromium(path) as browser:
         page = browser.new_page(viewport={"width": 960, "height": 1000})
         page.goto(server.http_url)
-        page.fill("#source", "The old bridge is closed, so we took the train to the city.")
+        page.fill("#source", "The old bridge was closed for the winter. We took the train to the city.")
         page.wait_for_selector("#diagram")
         page.mouse.move(*middle_of_word(page, "#source-words", "bridge"))
         page.wait_for_selector(".counterpart")

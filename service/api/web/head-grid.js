@@ -10,7 +10,7 @@ export function drawHeads(weights, choose) {
       const picture = element("span");
       picture.style.maskImage = `url("${maskOf(rows)}")`;
       // The keyboard has the layer and head menus, which spare it dozens of stops.
-      const button = { type: "button", tabIndex: -1, title: nameOf(layer, head), onclick: () => choose({ layer, head }) };
+      const button = { tabIndex: -1, title: nameOf(layer, head), onclick: () => choose({ layer, head }) };
       return element("button", button, picture);
     }),
   );

@@ -60,10 +60,11 @@ export class Pointing {
     const { words } = this.#linked.target;
     const now = words.indexOf(this.#pointed);
     const rightwards = output.matches(":dir(rtl)") ? -1 : 1;
-    const next = { ArrowRight: now + rightwards, ArrowLeft: now - rightwards, Home: 0, End: words.length - 1 }[event.key];
+    const last = words.length - 1;
+    const next = { ArrowRight: now + rightwards, ArrowLeft: now - rightwards, Home: 0, End: last }[event.key];
     if (next === undefined) return;
     event.preventDefault();
-    this.#point("target", words[Math.max(0, Math.min(next, words.length - 1))]);
+    this.#point("target", words[Math.max(0, Math.min(next, last))]);
     this.#pointed?.node.scrollIntoView({ block: "nearest" });
   }
 
@@ -95,5 +96,5 @@ function light(word, spans, otherSide) {
   const counterparts = otherSide.words.filter((other) => spans.some((span) => overlap(span, other)));
   for (const { node } of counterparts) node.className = "counterpart";
   const named = counterparts.map(({ text }) => text).join(" ");
-  note.replaceChildren(isolated(word.text), ...(named ? [" → ", isolated(named)] : [" has no counterpart of its own."]));
+  note.replaceChildren(isolated(word.text), ...(named ? [" → ", isolated(named)] : [" has no counterpart."]));
 }

@@ -1,7 +1,6 @@
 import { Alternatives } from "./alternatives.js";
 import { post } from "./api.js";
 import { byId, element, percent } from "./dom.js";
-import { AUTO } from "./languages.js";
 import { Latest } from "./latest.js";
 import { Pointing } from "./pointing.js";
 
@@ -49,7 +48,7 @@ export class TranslationView {
     byId("detected").textContent = detectedLanguage ? this.#describe(detectedLanguage) : "";
     const messages = new Set(warnings.map(({ message }) => message));
     byId("warnings").replaceChildren(...[...messages].map((text) => element("li", { className: "warning" }, text)));
-    byId("swap").hidden = this.#sourceLanguage === AUTO || !this.#languages.serves(request.target, this.#sourceLanguage);
+    byId("swap").hidden = !this.#languages.serves(request.target, this.#sourceLanguage);
     // Browsers offer the clipboard only to pages from localhost or over TLS.
     Object.assign(byId("copy"), { hidden: !translatedText || !navigator.clipboard, textContent: "Copy" });
     byId("alternatives").hidden = !translatedText;
