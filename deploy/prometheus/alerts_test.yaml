@@ -1,8 +1,9 @@
-# promtool test rules alerts_test.yaml. A sample stands for a minute.
+# promtool test rules alerts_test.yaml
 rule_files: [alerts.yaml]
 
 tests:
   - name: one replica stops being ready, and later the other disappears
+    interval: 1m
     input_series:
       - {series: 'tolka_ready{job="tolka", instance="a"}', values: 1x4 0x40}
       - {series: 'up{job="tolka", instance="a"}', values: 1x45}
@@ -25,6 +26,7 @@ tests:
             exp_annotations: {summary: b is out of reach or not ready.}
 
   - name: a crash loop, beside a single upgrade
+    interval: 1m
     input_series:
       - {series: 'tolka_process_start_time_seconds{instance="a"}', values: 0x4 300x4 600x4 900x4}
       - {series: 'tolka_process_start_time_seconds{instance="b"}', values: 0x4 300x14}
@@ -36,6 +38,7 @@ tests:
             exp_annotations: {summary: a restarted 3 times in half an hour.}
 
   - name: callers' own mistakes raise nothing
+    interval: 1m
     input_series:
       - {series: 'tolka_requests_total{status="OK"}', values: 0+600x20}
       - {series: 'tolka_requests_total{status="INVALID_ARGUMENT"}', values: 0+600x20}
@@ -46,6 +49,7 @@ tests:
       - {eval_time: 20m, alertname: TolkaOverloaded}
 
   - name: failures, refusals and missed deadlines
+    interval: 1m
     input_series:
       - {series: 'tolka_requests_total{status="OK"}', values: 0+300x20}
       - {series: 'tolka_requests_total{status="INTERNAL"}', values: 0+60x20}
@@ -65,6 +69,7 @@ tests:
             exp_annotations: {summary: 40% of requests are refused or run out of time.}
 
   - name: a first failed step, a quiet spell, and a second
+    interval: 1m
     input_series:
       - {series: 'tolka_step_failures_total{instance="a", model="m"}', values: _x5 1x24 2x5}
     alert_rule_test:
@@ -77,6 +82,7 @@ tests:
       - {eval_time: 31m, alertname: TolkaFailingSteps, exp_alerts: *failed}
 
   - name: a lasting queue and a full pool, beside a burst
+    interval: 1m
     input_series:
       - {series: 'tolka_queue_backlog_seconds{instance="a"}', values: 8x20}
       - {series: 'tolka_queue_backlog_seconds{instance="b"}', values: 0x9 10x10}
