@@ -32,24 +32,39 @@ def server(chromium_path, t5_bundle):
 
 
 @pytest.fixture(scope="package")
-def context(browser, server):
-    with browser.new_context(base_url=server.http_url, has_touch=True) as context:
-        context.grant_permissions(["clipboard-read", "clipboard-write"])
-        yield context
+def tab(browser, server):
+    """One for all tests, because opening a tab costs more than most of them do."""
+    tab = browser.new_page(base_url=server.http_url, has_touch=True, permissions=["clipboard-read", "clipboard-write"])
+    # The pause after each keystroke would be a good part of the run.
+    settings = server.http("/frontend/settings").json() | {"frontendTimeout": 0}
+    tab.context.route("**/settings", lambda route: route.fulfill(json=settings))
+    return tab
 
 
 @pytest.fixture
-def blank_page(context, server):
+def requests(tab):
+    made = []
+
+    def record(request):
+        made.append(request)
+
+    tab.on("request", record)
+    yield made
+    tab.remove_listener("request", record)
+
+
+@pytest.fixture
+def unopened_page(tab, requests, server):
     """Whatever a test does in it, the page may not throw, break its security policy or call another origin."""
-    with context.new_page() as page:
-        faults, urls = [], []
-        page.on("pageerror", lambda error: faults.append(error.message))
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        page.on("request", lambda request: urls.append(request.url))
-        yield page
-    assert faults == []
-    assert urls
-    assert [url for url in urls if not url.startswith((f"{server.http_url}/", "data:"))] == []
+    tab.set_viewport_size({"width": 1000, "height": 720})
+    tab.emulate_media(color_scheme="light")
+    tab.mouse.move(0, 0)
+    yield tab
+    tab.unroute_all(behavior="ignoreErrors")
+    assert tab.page_errors() == []
+    assert [line.text for line in tab.console_messages() if "Content Security Policy" in line.text] == []
+    assert requests
+    assert [each.url for each in requests if not each.url.startswith((f"{server.http_url}/", "data:"))] == []
 
 
 @pytest.fixture
@@ -58,7 +73,7 @@ def key():
 
 
 @pytest.fixture
-def page(blank_page, key):
-    blank_page.goto("/")
-    blank_page.get_by_label("API key").fill(key)
-    return blank_page
+def page(unopened_page, key):
+    unopened_page.goto("/")
+    unopened_page.get_by_label("API key").fill(key)
+    return unopened_page

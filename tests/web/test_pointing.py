@@ -43,16 +43,15 @@ def test_mouse_finger_and_keys_light_up_the_counterpart_on_either_side(page):
     expect(page.locator(".pointed, .counterpart")).to_have_count(0)
 
 
-def test_a_longer_text_is_explained_a_sentence_at_a_time(page):
-    explained = []
-    page.on("request", lambda request: request.url.endswith("/explain") and explained.append(request.post_data_json))
+def test_a_longer_text_is_explained_a_sentence_at_a_time(page, requests):
     translate(page, "The house is small. 😀😀\n\nThe cat is tired. Mr. Smith has a dog. The house is small.")
     page.mouse.move(*middle_of_word(page, TARGET, "Katze"))
     expect_lit(page, SOURCE, "cat")
     for occurrence in (1, 0):
         page.mouse.move(*middle_of_word(page, SOURCE, "house", occurrence))
         expect_lit(page, TARGET, "Haus", occurrence)
-    assert [each["q"] for each in explained].count("The house is small.") == 1
+    explained = [each.post_data_json["q"] for each in requests if each.url.endswith("/explain")]
+    assert explained.count("The house is small.") == 1
 
     page.mouse.move(*middle_of_word(page, SOURCE, "dog"))
     expect_lit(page, TARGET, "Hund")

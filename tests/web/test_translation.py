@@ -104,8 +104,8 @@ def test_warnings_and_errors_are_shown_and_then_cleared(page):
     expect(error).to_be_empty()
 
 
-def test_a_key_is_asked_for_and_checked(blank_page, key):
-    page, error = blank_page, blank_page.locator("#translation-error")
+def test_a_key_is_asked_for_and_checked(unopened_page, key):
+    page, error = unopened_page, unopened_page.locator("#translation-error")
     page.goto("/")
     page.fill("#source", "The house is small.")
     expect(error).to_contain_text("needs an API key")
@@ -115,8 +115,8 @@ def test_a_key_is_asked_for_and_checked(blank_page, key):
     expect(page.locator("#translation")).to_have_text("Das Haus ist klein.")
 
 
-def test_the_page_waits_for_a_loading_server_and_has_no_key_field_unless_needed(blank_page):
-    page = blank_page
+def test_the_page_waits_for_a_loading_server_and_has_no_key_field_unless_needed(unopened_page):
+    page = unopened_page
     page.route("**/explain", lambda route: route.abort())
     page.route("**/settings", lambda route: route.fulfill(json=route.fetch().json() | {"keyRequired": False}))
     page.route("**/languages", lambda route: route.fulfill(status=503, json={"error": "Still loading."}))
@@ -128,8 +128,8 @@ def test_the_page_waits_for_a_loading_server_and_has_no_key_field_unless_needed(
     expect(page.get_by_label("API key")).to_be_hidden()
 
 
-def test_menus_offer_served_pairs_and_swap_them(blank_page, key):
-    page = blank_page
+def test_menus_offer_served_pairs_and_swap_them(unopened_page, key):
+    page = unopened_page
     served = [
         {"code": "ar", "name": "Arabic", "targets": ["en"]},
         {"code": "en", "name": "English", "targets": ["ar", "zh", "zh-Hans", "zh-CN"]},
