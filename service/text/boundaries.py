@@ -13,6 +13,8 @@ _POSSIBLE_END = regex.compile(
     rf"(?<!\p{{STerm}})(?P<stop>\p{{STerm}}++|…)(?:[{_CLOSERS}{OBJECT}]|\s[»”](?!\w))*+\s++(?=\S)"
     rf"|(?P<wide>[。！？｡]++)[”’」』）]*+\s*+(?=\S)"
     r"|[.!?](?<=\s\p{Ll}{3,20}.|\p{Ll}[!?])(?=\p{Lu}\p{Ll}++[ ,])"  # a forgotten space
+    # An English heading that has run into its text.
+    r"| (?=(?:The|There|These|This|They|It)(?:['’]s)? \p{Ll})(?<=(?:[^ ]{1,30} ){3}[^ ]{1,30}\p{L}['’)]? )"
 )
 # sentencex never splits within quotes or brackets, but a model given two sentences tends to drop one.
 _WITHOUT_QUOTES = str.maketrans(dict.fromkeys("\"'“”‘’„«»()[]「」『』（）*_\n", " ") | {OBJECT: "X"})
@@ -25,12 +27,16 @@ _ABBREVIATIONS = frozenset(
 _SHORTEST_UNLIKELY_ABBREVIATION = 7
 
 _CLAUSE_ENDS = (
-    regex.compile(rf"\p{{STerm}}[{_CLOSERS}]*\s+|[;:]\s+|[；：。]\s*|\s[-–—]+\s+"),
+    regex.compile(rf"(?<=\p{{Ll}}{{4}})\p{{STerm}}[{_CLOSERS}]*\s+|[;:]\s+|[；：。]\s*|\s[-–—]+\s+"),
     regex.compile(rf",[{_CLOSERS}]*\s+|[，、،]\s*"),
     regex.compile(r"\s(?=(?:and (?:then|so|we|I|he|she|they|it|when)|but|because|although|whereas)\s)"),
     regex.compile(r"\s(?=(?:and|or|so|which|while|when|where|that|if|und|aber|oder|et|mais|y|pero|și|dar)\s)"),
 )
-_WORD_ENDS = (regex.compile(r"\s+"), regex.compile(r"\p{P}"))
+_WORD_ENDS = (
+    regex.compile(r"\s(?=(?:after|at|before|during|for|from|in|on|since|until|with)\s)"),
+    regex.compile(r"\s+"),
+    regex.compile(r"\p{P}"),
+)
 
 
 def sentence_starts(text: str, language: str) -> Iterator[int]:

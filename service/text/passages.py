@@ -13,7 +13,7 @@ from tolka.service.text.job import Job
 from tolka.service.text.pieces import Cursor, Kind, Piece, raw_of, text_of
 from tolka.service.text.protection import find_ranges, protect
 from tolka.service.text.restoring import Escape
-from tolka.service.text.sentence import Writing, as_sentences
+from tolka.service.text.sentence import Context, as_sentences
 from tolka.service.text.words import has_words, primary_language
 
 # In a passage's outline, these tell ornaments from other spans. An emoji, unlike an image, may serve as a full stop.
@@ -41,23 +41,25 @@ class Splitter:
         text = text_of(pieces)
         outline = "".join(map(_outline, pieces))
 
-        writing = Writing(primary_language(self.job.target_language), escape)
+        context = Context(
+            primary_language(self.job.source_language), primary_language(self.job.target_language), escape
+        )
         cursor = Cursor(pieces)
         document: Document = []
-        for start, end in self._sentences(text, outline):
+        for start, end in _sentences(text, outline, context.source_language):
             start, end = _without_trimmings(outline, start, end)
             for first, last in _windows(text, start, end):
                 document += raw_of(cursor.take(first))
                 sentence = cursor.take(last) + cursor.take_widthless({Kind.CLOSE})
-                document += as_sentences(sentence, self.vocabulary, writing, is_fragment=(first, last) != (start, end))
+                document += as_sentences(sentence, self.vocabulary, context, is_fragment=(first, last) != (start, end))
         return document + raw_of(cursor.take_rest())
 
-    def _sentences(self, text: str, outline: str) -> Iterator[tuple[int, int]]:
-        language = primary_language(self.job.source_language)
-        edges = [0, *(offset for match in _SEPARATOR.finditer(outline) for offset in match.span()), len(text)]
-        for start, end in zip(edges[::2], edges[1::2], strict=True):
-            starts = (start + offset for offset in sentence_starts(text[start:end], language))
-            yield from pairwise([start, *starts, end])
+
+def _sentences(text: str, outline: str, language: str) -> Iterator[tuple[int, int]]:
+    edges = [0, *(offset for match in _SEPARATOR.finditer(outline) for offset in match.span()), len(text)]
+    for start, end in zip(edges[::2], edges[1::2], strict=True):
+        starts = (start + offset for offset in sentence_starts(text[start:end], language))
+        yield from pairwise([start, *starts, end])
 
 
 def _outline(piece: Piece) -> str:

@@ -12,6 +12,7 @@ from tolka.service.text.boundaries import best_cut, clause_start
 from tolka.service.text.contract import Document, Model, Rendered, Vocabulary
 from tolka.service.text.groups import render, size_of
 from tolka.service.text.missing_letters import fill_missing_letters
+from tolka.service.text.names import count_lost, find_names, seems_invented
 from tolka.service.text.pieces import BREAKS, OBJECT, SPANS, TAGS, Cursor, Kind, Piece, raw_of, text_of
 from tolka.service.text.protection import Range, join_neighbours, protect
 from tolka.service.text.restoring import Escape, restore, spelling_as_in
@@ -29,10 +30,11 @@ _LINE_SPACE = regex.compile(r"[^\S\xa0\u202f]|[\x00-\x1f]")  # French wants its 
 _LEADING = regex.compile(r"[\s,;:.!?)\]]*")
 
 
-class Writing(NamedTuple):
-    """How a translation is to be written into its document."""
+class Context(NamedTuple):
+    """What a sentence knows of its document."""
 
-    language: str
+    source_language: str
+    target_language: str
     escape: Escape
 
 
@@ -40,7 +42,7 @@ class Writing(NamedTuple):
 class Sentence:
     pieces: Sequence[Piece]
     masked: Masked
-    writing: Writing
+    context: Context
     is_fragment: bool
 
     @property
@@ -56,12 +58,19 @@ class Sentence:
         lost = guards.lost_numbers(source, translation)
         if lost or not self.masked.survives_in(translation):
             return await self._recover(model, lost)
-        if len(source) >= _SHORTEST_TO_HALVE and guards.is_too_short(source, translation):
-            halves = _split_at(self.pieces, best_cut(text_of(self.pieces)), model, self.writing)
-            rendered = await render(halves, model)
-            if not rendered.warnings and not guards.is_too_short(source, rendered.text):
-                return rendered
-        return await self._finish(model, translation)
+        return await self._better_in_halves(model, translation) or await self._finish(model, translation)
+
+    async def _better_in_halves(self, model: Model, translation: str) -> Rendered | None:
+        """For a translation that seems to have dropped a clause, or to be about something else."""
+        source = self.masked.text
+        names = find_names(source, self.context.source_language)
+        too_short = guards.is_too_short(source, translation)
+        if len(source) < _SHORTEST_TO_HALVE or not (too_short or seems_invented(names, translation)):
+            return None
+        halves = await render(_split_at(self.pieces, best_cut(text_of(self.pieces)), model, self.context), model)
+        if halves.warnings or guards.is_too_short(source, halves.text):
+            return None
+        return halves if too_short or count_lost(names, halves.text) < count_lost(names, translation) else None
 
     async def _ask(self, model: Model, source: str) -> str | None:
         """The model's translation on one line, or None if it runs away twice."""
@@ -69,7 +78,7 @@ class Sentence:
         for another_way in (False, True):
             output = await model.translate(source, another_way=another_way)
             if not guards.has_run_away(source, output):
-                text = fill_missing_letters(output.text, self.writing.language)
+                text = fill_missing_letters(output.text, self.context.target_language)
                 usable = " ".join(filter(None, _LINE_SPACE.split(text.strip())))
                 if not guards.is_too_long(source, usable):
                     break
@@ -77,6 +86,8 @@ class Sentence:
             usable = usable.removeprefix("- ")  # a habit learned from subtitles
         if usable and self.is_fragment and not source.endswith("."):
             usable = usable.removesuffix(".").rstrip()
+            if source[-1] in ",;:" and usable[-1:].isalnum():
+                usable += source[-1]
         return usable
 
     async def _recover(self, model: Model, lost_numbers: set[str]) -> Rendered:
@@ -101,7 +112,7 @@ class Sentence:
         if translation == source:
             return await render(raw_of(self.pieces), model)
         try:
-            document = await restore(self.masked, translation, model, spelling_as_in(self.pieces, self.writing.escape))
+            document = await restore(self.masked, translation, model, spelling_as_in(self.pieces, self.context.escape))
         except NoPlaceError:
             document = self.with_markup_in_place(model)
         rendered = await render(document, model)
@@ -116,14 +127,14 @@ class Sentence:
     def _around(self, fixed: Container[Kind], vocabulary: Vocabulary) -> Document | None:
         if not any(piece.kind in fixed for piece in self.pieces):
             return None
-        return _split_around(self.pieces, fixed, vocabulary, self.writing)
+        return _split_around(self.pieces, fixed, vocabulary, self.context)
 
     def _by_clauses(self, vocabulary: Vocabulary) -> Document | None:
         cut = clause_start(text_of(self.pieces))
-        return None if cut is None else _split_at(self.pieces, cut, vocabulary, self.writing)
+        return None if cut is None else _split_at(self.pieces, cut, vocabulary, self.context)
 
 
-def as_sentences(pieces: Sequence[Piece], vocabulary: Vocabulary, writing: Writing, *, is_fragment: bool) -> Document:
+def as_sentences(pieces: Sequence[Piece], vocabulary: Vocabulary, context: Context, *, is_fragment: bool) -> Document:
     """One sentence, or several parts if it is too much for the model, or kept text if it has no words."""
     text = text_of(pieces)
     if not has_words(text):
@@ -138,11 +149,11 @@ def as_sentences(pieces: Sequence[Piece], vocabulary: Vocabulary, writing: Writi
     masked = mask(body, vocabulary)
     inner: Document
     if len(masked.marks) > _MOST_MARKS and any(piece.kind in TAGS for piece in body):
-        inner = _split_around(body, TAGS, vocabulary, writing)
+        inner = _split_around(body, TAGS, vocabulary, context)
     elif len(body_text := text_of(body)) > 1 and not _fits(masked, vocabulary):
-        inner = _split_at(body, best_cut(body_text), vocabulary, writing)
+        inner = _split_at(body, best_cut(body_text), vocabulary, context)
     else:
-        inner = [Sentence(body, masked, writing, is_fragment)]
+        inner = [Sentence(body, masked, context, is_fragment)]
     return [*raw_of(before), *inner, *raw_of(cursor.take_rest())]
 
 
@@ -152,7 +163,7 @@ def _fits(masked: Masked, vocabulary: Vocabulary) -> bool:
     return vocabulary.count_tokens(masked.text) <= min(vocabulary.max_tokens, _MOST_TOKENS)
 
 
-def _split_at(pieces: Sequence[Piece], cut: int, vocabulary: Vocabulary, writing: Writing) -> Document:
+def _split_at(pieces: Sequence[Piece], cut: int, vocabulary: Vocabulary, context: Context) -> Document:
     cursor = Cursor(pieces)
     first, second = cursor.take(cut) + cursor.take_widthless({Kind.CLOSE}), cursor.take_rest()
     if not text_of(second):  # the cut fell within the last piece, which cannot be divided
@@ -160,14 +171,14 @@ def _split_at(pieces: Sequence[Piece], cut: int, vocabulary: Vocabulary, writing
         first, second = list(pieces[:last]), list(pieces[last:])
         if not text_of(first):
             return raw_of(pieces)
-    return [part for half in (first, second) for part in as_sentences(half, vocabulary, writing, is_fragment=True)]
+    return [part for half in (first, second) for part in as_sentences(half, vocabulary, context, is_fragment=True)]
 
 
 def _split_around(
-    pieces: Sequence[Piece], fixed: Container[Kind], vocabulary: Vocabulary, writing: Writing
+    pieces: Sequence[Piece], fixed: Container[Kind], vocabulary: Vocabulary, context: Context
 ) -> Document:
     document: Document = []
     for is_fixed, run in groupby(pieces, lambda piece: piece.kind in fixed):
         part = list(run)
-        document += raw_of(part) if is_fixed else as_sentences(part, vocabulary, writing, is_fragment=True)
+        document += raw_of(part) if is_fixed else as_sentences(part, vocabulary, context, is_fragment=True)
     return document

@@ -14,6 +14,7 @@ from tolka.service.text.documents import MAX_CHARACTERS
         ['He said, "Go home.', "It is late.", 'We are closed."', "Then he left."],
         ['"Why?" she asked.'],
         ["(See the plan.", "It is short.)"],
+        ["Council votes to keep the pool", "The vote was close, The Times said."],
         ["we left early.", "it was raining"],
         ["Das war am 3. Mai.", "Dann kam der Regen."],
     ],
