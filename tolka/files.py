@@ -62,19 +62,23 @@ def read_documents(path: Path, output: Path | None) -> tuple[list[Document], int
     return documents, skipped
 
 
-def refuse_to_overwrite(inputs: list[os.stat_result], documents: list[Document]) -> None:
-    """Compares files, not names: links, and paths spelled another way, lead to the same one."""
-    protected = {(stat.st_dev, stat.st_ino) for stat in inputs}
-    for destination in (document.destination for document in documents):
-        if destination and destination.is_file() and ((stat := destination.stat()).st_dev, stat.st_ino) in protected:
+def check_destinations(inputs: list[os.stat_result], documents: list[Document]) -> None:
+    """Refuse, before any work, an output that cannot be written or that is an input."""
+    protected = {(stat.st_dev, stat.st_ino) for stat in inputs}  # links and other spellings lead to the same file
+    for destination in filter(None, (document.destination for document in documents)):
+        folder = next((parent for parent in destination.resolve().parents if parent.exists()), destination)
+        has_room = folder.is_dir() and os.access(folder, os.W_OK)
+        if destination.is_dir() or not (has_room or _is_special(destination)):
+            raise SetupError(f"Cannot write a file at {destination}. Give another --output.")
+        if destination.is_file() and ((stat := destination.stat()).st_dev, stat.st_ino) in protected:
             raise InvalidRequestError(f"The output {destination} would overwrite an input. Give another --output.")
 
 
 def write_whole(path: Path, text: str) -> None:
     """A reader sees the old file or the new one, never a part."""
     try:
-        if path.exists() and not path.is_file():
-            path.write_bytes(text.encode())  # a pipe or a device cannot be swapped for a file
+        if _is_special(path):
+            path.write_bytes(text.encode())
             return
         target = path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -91,6 +95,11 @@ def write_whole(path: Path, text: str) -> None:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise SetupError(f"Cannot write {path}: {error.strerror}. Give another --output.") from error
+
+
+def _is_special(path: Path) -> bool:
+    """A pipe or a device, which must not be swapped for a file."""
+    return path.exists() and not path.is_file()
 
 
 def _folder_moves(folder: Path, output: Path | None) -> tuple[dict[Path, Path | None], int]:

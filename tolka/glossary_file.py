@@ -1,8 +1,10 @@
-"""Reads `--glossary`: a JSON object, or two columns as a spreadsheet or an editor saves them."""
+"""Reads `--glossary`: a JSON object, or a table as a spreadsheet or an editor saves it."""
 
 import csv
 import io
 import json
+import unicodedata
+from itertools import dropwhile
 from pathlib import Path
 
 from tolka.files import read_text
@@ -10,18 +12,20 @@ from tolka.service.errors import InvalidRequestError
 from tolka.service.languages import parse_tag, same_language
 
 _SEPARATORS = "\t,;="
-_HEADERS = {("source", "target"), ("term", "translation"), ("source", "translation"), ("from", "to")}
+_TERM_HEADINGS = ("source", "term")
+_TRANSLATION_HEADINGS = ("target", "translation")
 
 Rows = list[tuple[int, list[str]]]
 """The cells of each line that has any, with the line's number."""
 
 
-def read_glossary(path: Path, target_language: str) -> dict[str, str]:
+def read_glossary(path: Path, source: str | None, target: str) -> dict[str, str]:
     text = read_text(path)
-    glossary = _from_json(path, text) if path.suffix.lower() == ".json" else _from_table(path, text, target_language)
+    glossary = _from_json(path, text) if path.suffix.lower() == ".json" else _from_table(path, text, source, target)
     if not glossary:
         raise InvalidRequestError(f"The glossary {path} has no terms. Put a term and its translation on each line.")
-    return glossary
+    # Some editors save an accent apart from its letter, and the text to translate seldom does.
+    return {unicodedata.normalize("NFC", term): translation for term, translation in glossary.items()} | glossary
 
 
 def _from_json(path: Path, text: str) -> dict[str, str]:
@@ -34,45 +38,51 @@ def _from_json(path: Path, text: str) -> dict[str, str]:
     return terms
 
 
-def _from_table(path: Path, text: str, target_language: str) -> dict[str, str]:
-    readings = [_rows(path, text, separator) for separator in _SEPARATORS]
+def _from_table(path: Path, text: str, source: str | None, target: str) -> dict[str, str]:
+    readings = [_entries(_rows(path, text, separator), source, target) for separator in _SEPARATORS]
     rows = min(readings, key=lambda rows: sum(not _is_entry(cells) for _, cells in rows))
+    glossary: dict[str, str] = {}
     for line, cells in rows:
         if not _is_entry(cells):
             raise InvalidRequestError(
                 f"{path}, line {line}, is not a term and its translation. Give two columns, parted by a tab, comma, "
-                "semicolon or equals sign, and quote a cell that holds one."
+                'semicolon or equals sign, or head the two that count "source" and "target".'
             )
-    if rows and _is_header(*rows[0][1], target_language=target_language):
-        del rows[0]
-    glossary: dict[str, str] = {}
-    for line, (term, translation) in rows:
+        term, translation = cells
         if glossary.setdefault(term, translation) != translation:
             raise InvalidRequestError(f"{path}, line {line}, gives an earlier term another translation. Keep one.")
     return glossary
 
 
 def _rows(path: Path, text: str, separator: str) -> Rows:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    rows = []
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=separator != "\t")
     try:
-        for row in reader:
-            cells = [cell.strip() for cell in row]
-            while cells and not cells[-1]:  # spreadsheets pad rows to the widest that was ever used
-                cells.pop()
-            if cells and not cells[0].startswith("# "):
-                rows.append((reader.line_num, cells))
+        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
     except csv.Error as error:
         raise InvalidRequestError(f"{path}, line {reader.line_num}, cannot be read: {error}.") from None
-    return rows
+    return [(line, cells) for line, cells in rows if any(cells) and not cells[0].startswith(("# ", "sep="))]
+
+
+def _entries(rows: Rows, source: str | None, target: str) -> Rows:
+    """The rows without any title and heading, cut down to the columns that count."""
+    below_title = list(dropwhile(lambda row: sum(map(bool, row[1])) < 2, rows))
+    if below_title and (columns := _headed_columns(below_title[0][1], source, target)):
+        return [(line, [cells[each] for each in columns if each < len(cells)]) for line, cells in below_title[1:]]
+    return [(line, [cell for cell in cells if cell]) for line, cells in rows]
+
+
+def _headed_columns(cells: list[str], source: str | None, target: str) -> tuple[int, int] | None:
+    """Where the terms and the translations are, if this row says so by name or by language."""
+    terms = [index for index, cell in enumerate(cells) if cell.casefold() in _TERM_HEADINGS]
+    translations = [index for index, cell in enumerate(cells) if cell.casefold() in _TRANSLATION_HEADINGS]
+    if not (terms and translations):
+        tags = {index: cell for index, cell in enumerate(cells) if parse_tag(cell)}
+        translations = [index for index, tag in tags.items() if same_language(tag, target)]
+        others = [index for index in tags if index not in translations]
+        terms = [index for index in others if source is None or same_language(tags[index], source)]
+    return (terms[0], translations[0]) if terms and translations else None
 
 
 def _is_entry(cells: list[str]) -> bool:
     # A quote that is never closed swallows the lines after it.
     return len(cells) == 2 and all(cell and "\n" not in cell for cell in cells)
-
-
-def _is_header(first: str, second: str, *, target_language: str) -> bool:
-    if (first.casefold(), second.casefold()) in _HEADERS:
-        return True
-    return first != second and all(map(parse_tag, (first, second))) and same_language(second, target_language)

@@ -74,7 +74,7 @@ def translate(
     if glossary:
         from tolka.glossary_file import read_glossary
 
-        choices["glossary"] = read_glossary(glossary, to)
+        choices["glossary"] = read_glossary(glossary, choices["source"], to)
 
     if server:
         from tolka.client import Client
@@ -113,7 +113,7 @@ def _read_documents(text: str | None, file: Path | None, output: Path | None, gl
         inputs += [os.fstat(0)]
     else:
         documents = [Document(text if text.endswith("\n") else f"{text}\n", destination=output)]
-    files.refuse_to_overwrite(inputs, documents)
+    files.check_destinations(inputs, documents)
     return documents
 
 

@@ -59,9 +59,8 @@ def make_http_app(gate: Gate, settings: Settings) -> web.Application:
     app.router.add_get("/health", partial(_health, gate, lambda: gate.ready))
     app.router.add_get("/health/live", partial(_health, gate, lambda: gate.live))
     app.router.add_get("/metrics", partial(_metrics, gate))
-    if WEB_FOLDER.is_dir():
-        app.router.add_get("/", _page)
-        app.router.add_static("/static", WEB_FOLDER)
+    app.router.add_get("/", _page)
+    app.router.add_static("/static", WEB_FOLDER)
     return app
 
 

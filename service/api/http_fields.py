@@ -36,7 +36,8 @@ def validated(body: type[AnyBody], fields: dict[str, object]) -> AnyBody:
         name = str(first["loc"][0])
         if first["type"] == "missing":
             raise InvalidRequestError(f"The field {name} is missing or empty.") from None
-        expected = body.model_fields[name].description or f"{first['msg']}."
+        # A union's message names only its first choice.
+        expected = body.model_fields[name].description if name == "q" else f"{first['msg']}."
         raise InvalidRequestError(f"The field {name} is not valid. {expected}") from None
 
 

@@ -20,7 +20,7 @@ class KeyedBody(Body):
 
 
 class TranslateBody(KeyedBody):
-    q: Required | Annotated[list[str], Field(min_length=1)] = Field(description="A text, or a list of texts.")
+    q: Required | Annotated[list[str], Field(min_length=1)] = Field(description="Give a text, or a list of texts.")
     source: Required = Field(description="A language tag, or `auto` to detect it.")
     target: Required = Field(description="A language tag.")
     format: Format = Format.TEXT
@@ -31,11 +31,11 @@ class TranslateBody(KeyedBody):
 
 
 class DetectBody(KeyedBody):
-    q: Required = Field(description="A text.")
+    q: Required = Field(description="Give one text.")
 
 
 class ExplainBody(KeyedBody):
-    q: Required = Field(description="One sentence of plain text.")
+    q: Required = Field(description="Give one sentence of plain text.")
     source: Required = Field("auto", description="A language tag, or `auto` to detect it.")
     target: Required = Field(description="A language tag.")
     model: str = Field("", description="A loaded model's name. By default, chosen by the language pair.")

@@ -150,6 +150,12 @@ def test_answers_match_the_openapi_description(server):
             OAS31Validator(schema | {"components": description["components"]}).validate(reply.json())
 
 
+def test_the_page_and_its_files_are_served_and_nothing_beside_them(server):
+    assert server.http("/").body == server.http("/static/index.html").body
+    assert server.http("/").headers.get_content_type() == "text/html"
+    assert server.http("/static/../http_app.py").status == 404
+
+
 @pytest.mark.parametrize("path", ["/", "/languages", "/nowhere"])
 def test_every_answer_forbids_outside_and_inline_content(server, path):
     headers = server.http(path).headers

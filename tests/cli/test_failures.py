@@ -33,6 +33,8 @@ def assert_fails(done, code, *named):
         ((*TRANSLATE, "--pair=english"), 2, ("en-de",)),
         (("translate", "Hello."), 2, ("--to", "--help")),
         ((*TRANSLATE, "--file=a.txt"), 2, ("not both",)),
+        ((*TRANSLATE, "--output=."), 4, ("--output",)),
+        ((*TRANSLATE, f"--output={__file__}/a.txt"), 4, ("a.txt", "--output")),
         ((*TRANSLATE, "--tls"), 2, ("--tls", "--server")),
         (("translate", "--to=de", "--file=absent.txt"), 2, ("absent.txt", "No such file")),
         (("translate", "--to=de", "--file=."), 2, ("--output",)),

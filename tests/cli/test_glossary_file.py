@@ -13,12 +13,14 @@ TERMS = {"pull request": "Pull-Request", "Smith, Jones": "Müller & Co"}
         ("terms.csv", '\ufeffSource,Target\r\npull request,Pull-Request\r\n"Smith, Jones",Müller & Co'),
         ("terms.csv", "en;de-DE;\n;;\npull request;Pull-Request;\nSmith, Jones;Müller & Co;\n"),
         ("terms.txt", "# agreed in May\n\npull request = Pull-Request\nSmith, Jones = Müller & Co\n"),
+        ("terms.csv", "sep=;\nMy terms;;\nNote;Target;Source\n;Pull-Request;pull request\nx;Müller & Co;Smith, Jones"),
+        ("terms.tsv", "fr\tde\ten\nPR\tPull-Request\tpull request\n\tMüller & Co\tSmith, Jones\n"),
         ("terms.JSON", '\ufeff{"pull request": "Pull-Request", "Smith, Jones": "Müller & Co"}'),
     ],
 )
 def test_glossaries_as_people_save_them(tmp_path, name, content):
     (tmp_path / name).write_bytes(content.encode())
-    assert read_glossary(tmp_path / name, "de") == TERMS
+    assert read_glossary(tmp_path / name, "en", "de") == TERMS
 
 
 @pytest.mark.parametrize(
@@ -36,4 +38,9 @@ def test_glossaries_as_people_save_them(tmp_path, name, content):
 def test_an_unclear_glossary_is_refused_with_its_place(tmp_path, name, content, named):
     (tmp_path / name).write_text(content)
     with pytest.raises(InvalidRequestError, match=named):
-        read_glossary(tmp_path / name, "de")
+        read_glossary(tmp_path / name, "en", "de")
+
+
+def test_a_term_with_its_accent_saved_apart_matches_both_spellings(tmp_path):
+    (tmp_path / "terms.csv").write_text("cafe\u0301,Kaffeehaus", "utf-8")
+    assert set(read_glossary(tmp_path / "terms.csv", None, "de")) == {"caf\xe9", "cafe\u0301"}
