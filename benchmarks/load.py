@@ -10,7 +10,7 @@ import random
 import statistics
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from itertools import cycle, islice
 from pathlib import Path
@@ -37,7 +37,8 @@ _SAMPLE_SECONDS = 0.2
 class Outcome(NamedTuple):
     status: str
     sentences: int
-    began: float
+    began: float  # when it was due
+    sent: float
     ended: float
 
     @property
@@ -61,7 +62,7 @@ class Load:
         self, sentences: int, deadline_seconds: float = PATIENCE_SECONDS, due: float | None = None, cancel: bool = False
     ) -> Outcome:
         """Time counts from when the call was `due`, so a generator that falls behind hides no delay."""
-        began, status = due or time.monotonic(), "OK"
+        sent, status = time.monotonic(), "OK"
         call = self._stub.Translate(self._request(list(islice(self._supply, sentences))), timeout=deadline_seconds)
         try:
             async with asyncio.timeout(self._random.uniform(0, _LONGEST_CANCEL_SECONDS) if cancel else None):
@@ -70,7 +71,7 @@ class Load:
             status = "CANCELLED"
         except grpc.aio.AioRpcError as error:
             status = error.code().name
-        return Outcome(status, sentences, began, time.monotonic())
+        return Outcome(status, sentences, due or sent, sent, time.monotonic())
 
     async def answers(self) -> list[str]:
         """The translations of the corpus's first sentences."""
@@ -150,7 +151,8 @@ async def overload(load: Load, options: argparse.Namespace) -> None:
         outcomes = await load.offer(options.multiple * capacity)
     offered = sum(outcome.sentences for outcome in outcomes) / options.seconds
     _show("offered", f"{offered / capacity:.1f} times capacity for {options.seconds:g} s")
-    _show("the generator's own CPU", f"{own_cpu.cpu_percent() / 100:.2f} cores")
+    lateness = _percentiles(outcome.sent - outcome.began for outcome in outcomes)
+    _show("the generator", f"used {own_cpu.cpu_percent() / 100:.2f} cores; late by {lateness}")
     _show("requests", _statuses(outcomes))
     _show("completed", f"{_throughput(outcomes):.1f} sentences/s, {_throughput(outcomes) / capacity:.0%} of calm")
     _show("time to answer", _latency(outcomes, "OK"))
@@ -213,7 +215,11 @@ def _statuses(outcomes: Sequence[Outcome]) -> str:
 
 
 def _latency(outcomes: Sequence[Outcome], status: str) -> str:
-    times = sorted(1000 * outcome.seconds for outcome in outcomes if outcome.status == status)
+    return _percentiles(outcome.seconds for outcome in outcomes if outcome.status == status)
+
+
+def _percentiles(seconds: Iterable[float]) -> str:
+    times = sorted(1000 * each for each in seconds)
     if not times:
         return "none"
     return ", ".join(f"p{rank} {times[len(times) * rank // 100]:.0f} ms" for rank in (50, 95, 99))
