@@ -29,7 +29,7 @@ def count_lost(names: list[str], translation: str) -> int:
     return sum(not any(word[:_SAME_START] in lowered for word in name.lower().split()) for name in names)
 
 
-def seems_invented(names: list[str], translation: str) -> bool:
-    """One lost name proves little, as many have a translation of their own."""
-    lost = count_lost(names, translation)
+def seems_invented(sentence: str, names: list[str], translation: str) -> bool:
+    """Many names have a translation of their own, so it takes several, and a translation that is short as well."""
+    lost = count_lost(names, translation) if len(translation) < len(sentence) else 0
     return lost >= 2 and 2 * lost > len(names)

@@ -65,7 +65,7 @@ class Sentence:
         source = self.masked.text
         names = find_names(source, self.context.source_language)
         too_short = guards.is_too_short(source, translation)
-        if len(source) < _SHORTEST_TO_HALVE or not (too_short or seems_invented(names, translation)):
+        if len(source) < _SHORTEST_TO_HALVE or not (too_short or seems_invented(source, names, translation)):
             return None
         halves = await render(_split_at(self.pieces, best_cut(text_of(self.pieces)), model, self.context), model)
         if halves.warnings or guards.is_too_short(source, halves.text):

@@ -60,14 +60,14 @@ def test_letters_that_the_model_has_no_token_for_are_filled_in(target, expected)
 
 def test_a_sentence_whose_names_are_gone_is_translated_in_halves():
     text = "Late in the game Okafor passed the ball, and Lindqvist scored."
-    invented = "Die Regierung hat sich in der ersten Runde dagegen entschieden."
+    invented = "Die Regierung hat sich in der Runde dagegen entschieden."
     assert run(text, FakeModel(lambda sentence: invented if sentence == text else shout(sentence))).text == text.upper()
 
 
 def test_names_with_translations_of_their_own_are_no_fault():
-    translation = "Der Nachtzug fährt von Wien bis nach München durch."
+    translation = "Der Nachtzug fährt von Wien bis nach Köln durch."
     assert (
-        run("The night train runs from Vienna all the way to Munich.", FakeModel(lambda _: translation)).text
+        run("The night train runs from Vienna all the way to Cologne.", FakeModel(lambda _: translation)).text
         == translation
     )
 
