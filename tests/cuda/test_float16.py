@@ -16,7 +16,7 @@ from tolka.model.checkpoint import load_checkpoint, save_checkpoint
 from tolka.service.engine.bundle import Bundle
 from tolka.service.engine.cuda_pool import CudaPool, CudaSessions
 from tolka.service.engine.cuda_provider import Provider
-from tolka.service.engine.runtime import ort
+from tolka.service.engine.runtime import ort, session_options
 from tolka.service.errors import SetupError
 from tolka.service.tokenizer import Tokenizer
 
@@ -32,7 +32,11 @@ def test_t5_translates_as_the_cpu_does_in_float32(t5_half, t5_float32_bundle, de
 
 
 @pytest.mark.parametrize(
-    "family", [each if each == "marian" else pytest.param(each, marks=pytest.mark.slow) for each in PAIRS]
+    ("family", "device"),
+    [
+        *(pytest.param(family, "cpu", marks=() if family == "marian" else pytest.mark.slow) for family in PAIRS),
+        *(pytest.param(family, "cuda", marks=pytest.mark.gpu) for family in PAIRS),
+    ],
 )
 def test_every_family_translates_and_aligns(family, toy_for, device):
     with Translator(toy_for(family, "float16")[1].folder, device=device) as translator:
@@ -64,15 +68,13 @@ class Watched:
         for value in (*graph.input, *graph.output):
             if types[value.name] == "float16":
                 value.type.tensor_type.elem_type = TensorProto.FLOAT
-        for cast_to in (node.attribute for node in graph.node if node.op_type == "Cast"):
-            for each in cast_to:
-                each.i = TensorProto.FLOAT if (each.name, each.i) == ("to", TensorProto.FLOAT16) else each.i
+        for attribute in (each for node in graph.node for each in node.attribute):
+            if (attribute.name, attribute.i) == ("to", TensorProto.FLOAT16):
+                attribute.i = TensorProto.FLOAT
         computed = (name for node in graph.node if "Scatter" not in node.op_type for name in node.output)
         self._watched = [name for name in computed if types[name] == "float16"]
         graph.output.extend(onnx.ValueInfoProto(name=name) for name in self._watched)
-        options = ort.SessionOptions()
-        options.intra_op_num_threads = 1
-        self._session = ort.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+        self._session = ort.InferenceSession(model.SerializeToString(), session_options(), ["CPUExecutionProvider"])
 
     def io_binding(self):
         return self._session.io_binding()
@@ -106,6 +108,7 @@ def test_nothing_overflows_in_t5_small(t5_half):
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(900)
 def test_nothing_overflows_in_t5_base(tmp_path):
     export_bundle("google-t5/t5-base", tmp_path / "bundle", "cuda", "float16")
     assert all(0 < peak < LARGEST / 2 for peak in peaks(Bundle.open(tmp_path / "bundle"), SENTENCES))
