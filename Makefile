@@ -6,7 +6,7 @@ TO ?= de
 export TEXT
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: translate serve test test-slow lint benchmark gpu
+.PHONY: translate serve test test-slow lint programs benchmark gpu
 
 translate: $(VENV)/.export
 	@$(BIN)/tolka translate --to $(TO) -- "$$TEXT"
@@ -14,10 +14,10 @@ translate: $(VENV)/.export
 serve: $(VENV)/.export
 	$(BIN)/tolka serve
 
-test: lint
+test: lint programs
 	$(BIN)/pytest -q
 
-test-slow: $(VENV)/.dev
+test-slow: $(VENV)/.dev programs
 	$(BIN)/pytest -q -m slow
 
 lint: $(VENV)/.dev
@@ -25,6 +25,9 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p tolka
 	$(BIN)/lint-imports
+
+programs:
+	@sh tests/install_programs.sh || echo "Some programs could not be installed; their tests will say which."
 
 CORPUS = "$(or $(SOURCE),$(error Give SOURCE=english.txt))" "$(or $(REFERENCE),$(error Give REFERENCE=german.txt))"
 

@@ -50,6 +50,7 @@ class Catalogue:
         self._device = options.device
         for bundle, name in names.items():
             metrics.models.labels(name, options.device, bundle.manifest.precision).set(1)
+            metrics.step_failures.labels(name)  # a series that starts at 1 shows no increase
 
     def guess_bytes_per_second(self) -> float:
         """A token costs about one operation for each weight."""
@@ -81,7 +82,8 @@ class Catalogue:
             if choice.warning:
                 return Route(source, (), confidence, (choice.warning,))
         elif same_language(source, target):
-            self.router.sources(target, request.model)
+            if not any(same_language(source, served) for served in self.router.pairs()):
+                self.router.sources(target, request.model)  # refuses a language that no model writes either
             message = "The source and target languages are the same, so the text is unchanged."
             return Route(source, (), None, (TranslationWarning(WarningKind.ALREADY_TARGET_LANGUAGE, message),))
         hops = self.router.route(source, target, request.model)

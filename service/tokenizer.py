@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from sentencepiece import SentencePieceProcessor
 
 from tolka.service.manifest import damaged
+from tolka.service.text.contract import UNKNOWN
 
 TOKENS_FILE = "tokens.json"
 SOURCE_FILE = "source.spm"
@@ -40,6 +41,8 @@ class Tokenizer:
         self._special = frozenset(special) | {unknown}
         # Leaving special tokens out is what keeps a user's text from ever becoming one.
         self._ids = {piece: token for token, piece in enumerate(self._tokens) if token not in self._special}
+        self._written = ["" if token in self._special else piece for token, piece in enumerate(self._tokens)]
+        self._written[unknown] = UNKNOWN
         self._source = SentencePieceProcessor.from_proto(source)
         self._target = self._source if target in (None, source) else SentencePieceProcessor.from_proto(target)
         self._has_bytes = "<0x00>" in self._ids
@@ -95,8 +98,8 @@ class Tokenizer:
         return self._spans(self._target, text)
 
     def decode(self, ids: Iterable[int]) -> str:
-        """The text of these ids, less the special ones."""
-        text = "".join([self._tokens[i] for i in ids if i < len(self._tokens) and i not in self._special])
+        """The text of these ids. The unknown token becomes U+FFFD, and the other special ones are dropped."""
+        text = "".join([self._written[i] for i in ids if i < len(self._written)])
         if self._has_bytes:
             text = _BYTE_RUN.sub(_join_bytes, text)
         # A dropped token can leave two word starts side by side.
@@ -135,7 +138,7 @@ class Tokenizer:
         # Alone, a space would be trimmed. Doubled ones are merged, so a space needs a case of its own.
         if character == " ":
             return True
-        return all(
+        return character != UNKNOWN and all(
             self.decode(token for token, _, _ in self._spans(cutter, character)) == character
             for cutter in (self._source, self._target)
         )

@@ -34,6 +34,8 @@ from tolka.service.routing import Hop
 from tolka.service.served_model import Task
 from tolka.service.text import detection
 from tolka.service.text.documents import Job, split_document
+from tolka.service.text.missing_letters import fill_missing_letters
+from tolka.service.text.words import primary_language
 
 T = TypeVar("T")
 
@@ -105,7 +107,7 @@ class AsyncTranslator:
         request = Request([text], target_language, source_language, model)
         with self._recorder.record(None) as routes:
             async with self._admission.admit(request, 2, None, 0) as ticket:  # it is read twice
-                route = await _off_loop(ticket, partial(self._catalogue.route, text, request))
+                (route,) = await self._routes(request, ticket)
                 routes.append(route.hops)
                 if len(route.hops) != 1:
                     cause = route.warnings[0].message if route.warnings else "This pair goes through English."
@@ -116,7 +118,7 @@ class AsyncTranslator:
                     limit = task.model.max_tokens
                     raise InvalidRequestError(f"Explain takes one sentence of 1 to {limit} tokens, not {tokens}.")
                 best, *_ = await task.search(text, another_way=False)
-                return await task.explain(text, best.text)
+                return await task.explain(text, fill_missing_letters(best.text, primary_language(task.hop.target.tag)))
 
     async def _run(
         self, request: Request, timeout_seconds: float | None, wait_seconds: float
@@ -126,9 +128,7 @@ class AsyncTranslator:
             self._catalogue.check(request)
             async with self._admission.admit(request, request.beam_size or 1, timeout_seconds, wait_seconds) as ticket:
                 caller = Caller(ticket.short)
-                routes = await _off_loop(
-                    ticket, lambda: [self._catalogue.route(text, request) for text in request.texts]
-                )
+                routes = await self._routes(request, ticket)
                 taken += (route.hops for route in routes)
                 texts, routes, share = await self._through_english(request, routes, ticket, caller)
                 plans = await _off_loop(ticket, partial(self._plan, request, texts, routes, caller))
@@ -146,6 +146,11 @@ class AsyncTranslator:
                             ticket.reader_away_since = time.monotonic()
                             yield _Progress(index, routes[index], parts, min(ticket.done, 1.0) if unsent else 1.0)
                             ticket.reader_away_since = math.inf
+
+    async def _routes(self, request: Request, ticket: Ticket) -> list[Route]:
+        if not request.source_language and not detection.is_warm():
+            await asyncio.to_thread(detection.warm_up)
+        return await _off_loop(ticket, lambda: [self._catalogue.route(text, request) for text in request.texts])
 
     async def _through_english(
         self, request: Request, routes: list[Route], ticket: Ticket, caller: Caller

@@ -102,7 +102,7 @@ def _refuse_if_all_unserved(texts: Sequence[str], translations: Sequence[Transla
         if text.strip()
     ]
     if reasons and all(reasons):
-        raise InvalidRequestError(reasons[0])
+        raise InvalidRequestError(f"{reasons[0]} If that is wrong, name its language in `source`.")
 
 
 def _detected(language: str, confidence: float) -> schemas.DetectedLanguage:

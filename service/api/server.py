@@ -37,6 +37,7 @@ async def serve(settings: Settings, load: Callable[[Metrics], "AsyncTranslator"]
         addresses = await ports.open()
         log_event(_log, "listening", **addresses)
         loading = _in_background(lambda: load(gate.metrics))
+        threading.Thread(target=_load_detector, name="tolka-detector", daemon=True).start()
         await asyncio.wait([loading, stop], return_when=asyncio.FIRST_COMPLETED)  # type: ignore[type-var]
         if not loading.done():
             loading.cancel()
@@ -58,6 +59,12 @@ async def serve(settings: Settings, load: Callable[[Metrics], "AsyncTranslator"]
         if translator:
             translator.close()
     log_event(_log, "stopped")
+
+
+def _load_detector() -> None:
+    from tolka.service.text import detection
+
+    detection.warm_up()
 
 
 def _first_signal() -> asyncio.Future[signal.Signals]:

@@ -1,5 +1,8 @@
 """Which language a text is in, and which served language to read it as."""
 
+import io
+import lzma
+import shutil
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -37,6 +40,10 @@ def warm_up() -> None:
     _probabilities("Loading takes most of a second.")
 
 
+def is_warm() -> bool:
+    return bool(_identifier.cache_info().currsize)
+
+
 def detect(text: str, format: Format = Format.TEXT) -> list[Detection]:
     """The likeliest few languages, best first. A text with no words counts as English, with no confidence."""
     ranked = nlargest(_LISTED, _probabilities(sample_words(text, format)).items(), key=itemgetter(1))
@@ -56,7 +63,7 @@ def choose_source(text: str, format: Format, served_sources: Sequence[str], targ
     if language == _label(target):
         message = "The text is already in the target language, so it was left as it was."
         return Choice(target, confidence, TranslationWarning(WarningKind.ALREADY_TARGET_LANGUAGE, message))
-    message = f"The text seems to be in '{language}', which is not served for this target, so it was left as it was."
+    message = f"The text seems to be in '{language}', which is not served for this target, so it was not translated."
     return Choice(language, confidence, TranslationWarning(WarningKind.UNSERVED_LANGUAGE, message))
 
 
@@ -98,6 +105,15 @@ def _probabilities(sample: str) -> dict[str, float]:
 
 @cache
 def _identifier() -> Any:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+    """py3langid's own loader unpacks into a temporary file, which a read-only container cannot have."""
+    import numpy as np
+    from py3langid.langid import MODEL_DIR, MODEL_FILE, LanguageIdentifier
 
-    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    with lzma.open(MODEL_DIR / MODEL_FILE) as packed:
+        unpacked = io.BytesIO()
+        shutil.copyfileobj(packed, unpacked)
+    unpacked.seek(0)
+    with np.load(unpacked) as model:
+        weights = model["ptc"], model["pc"], model["classes"].tolist()
+        automaton = model["nextmove"].data, model["out_feat"].data
+        return LanguageIdentifier(*weights, *automaton, norm_probs=True, tk_row=model["nextmove_row"].data)

@@ -19,7 +19,7 @@ from tolka.service.text.passages import Splitter
 from tolka.service.text.pieces import Kind, Piece, literal, space, span, tag
 from tolka.service.text.sentence import Sentence
 
-_FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\r?\n(?=[^\r\n])(?s:.*?)^(?:\1|\.\.\.)[ \t]*\r?$", re.MULTILINE)
+_FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*(?:\r\n|[\r\n])(?=[^\r\n])(?s:.*?)[\r\n](?:\1|\.\.\.)[ \t]*(?![^\r\n])")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|[\r\n]|$)")
 _CONTINUATION = re.compile(r"(?:\r\n|[\r\n])[ \t>]*")
 _OWN_LINE = re.compile(r"[ \t]*(?::::|!!! |\[![A-Za-z]+\]|\{\{[<%]|\{%)")  # admonitions, alerts and templates

@@ -42,7 +42,7 @@ with subprocess.Popen(start) as server:
             time.sleep(0.5)
         with tolka.Client() as client:
             seen["models"] = len(client.models())
-            seen["translation"] = client.translate(german, to="en", source="de").text
+            seen["translation"] = client.translate(german, to="en").text
     finally:
         server.terminate()
 print(json.dumps(seen | {"exit_code": server.returncode}))

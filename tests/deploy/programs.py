@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
 
 
-def program(name: str, remedy: str = "Run tests/deploy/install_programs.sh.") -> str:
+def program(name: str, remedy: str = "Run tests/install_programs.sh.") -> str:
     found = shutil.which(name, path=ROOT / ".venv-programs/bin") or shutil.which(name)
     if not found:
         give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip

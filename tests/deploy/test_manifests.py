@@ -57,7 +57,7 @@ def test_compose_file_is_valid_and_its_mounts_exist():
 
 
 def test_shell_scripts_pass_shellcheck():
-    assert run("shellcheck", *DEPLOY.glob("container/*.sh"), ROOT / "tests/deploy/install_programs.sh") == ""
+    assert run("shellcheck", *DEPLOY.glob("container/*.sh"), ROOT / "tests/install_programs.sh") == ""
 
 
 @pytest.mark.slow

@@ -38,7 +38,7 @@ def json_only(tmp_path):
 
 def test_t5s_ids(t5):
     assert t5.encode("The house is wonderful.") == [37, 629, 19, 1627, 5]
-    assert t5.decode([0, 644, 4598, 2, 229, 32099, 19250, 5, 32127, 1]) == "Das Haus ist wunderbar."
+    assert t5.decode([0, 644, 4598, 2, 229, 32099, 19250, 5, 32127, 1]) == "Das Haus\ufffd ist wunderbar."
     assert [t5.token_text(token) for token in (629, 1, 32127)] == ["▁house", "</s>", "<unused 32127>"]
 
 
@@ -65,7 +65,7 @@ def test_special_tokens_in_text_are_text(toy):
 
 
 def test_every_id_decodes_and_has_a_label(toy):
-    assert toy.decode(toy.special_tokens().values()) == ""
+    assert toy.decode(toy.special_tokens().values()) == "\ufffd"
     assert "▁" not in toy.decode(range(len(toy) + 5))
     assert all(toy.token_text(token) for token in range(len(toy) + 5))
 

@@ -1,7 +1,9 @@
+import tempfile
+
 import pytest
 
 from tolka.service.messages import Format, WarningKind
-from tolka.service.text.detection import choose_source, detect
+from tolka.service.text.detection import _identifier, choose_source, detect
 
 GERMAN = "Der Zug nach Hamburg fährt heute leider nicht."
 ENGLISH_CODE = "if the user is not there then return the value of the first item that was found " * 3
@@ -59,3 +61,8 @@ def test_markup_and_protected_spans_are_ignored(format, text):
     found = detect(text, format)
     assert found[0].language == "de"
     assert 1 >= found[0].confidence > found[1].confidence
+
+
+def test_the_detector_loads_with_nothing_writable(monkeypatch, tmp_path):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "missing"))
+    assert _identifier.__wrapped__().classify(GERMAN)[0] == "de"

@@ -9,6 +9,14 @@ def markdown(text, model=None):
     return run(text, model or FakeModel(shout), Format.MARKDOWN).text
 
 
+def test_front_matter_is_kept_whatever_the_line_ends():
+    for end in ("\n", "\r\n", "\r"):
+        assert markdown(end.join(["---", "title: keep", "---", "Some words"])).split(end)[1::2] == [
+            "title: keep",
+            "SOME WORDS",
+        ]
+
+
 DOCUMENT = """\
 ---
 title: keep

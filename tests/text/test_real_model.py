@@ -53,6 +53,7 @@ def translator(t5_bundle):
         ("html", '<img src="dog.png" alt="A small dog">', ['src="dog.png"', "Hund"]),
         ("html", "Press <kbd>Page Down</kbd> to see the next page.", ["<kbd>Page Down</kbd>", "Seite"]),
         ("markdown", "# The *new* house\n\nSee the [map](/m) of\nthe `old` city.", ["*neue*", "[Karte](/m)", "`old`"]),
+        ("text", "Save the changes and open the window.", ["Änderungen"]),
         ("subtitles", CUES, [",\n\n8\n00:01:02,100 --> 00:01:04,000\n", "Regen", "Hause"]),
     ],
 )

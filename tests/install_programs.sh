@@ -1,8 +1,13 @@
 #!/bin/sh
-# Puts the programs that tests/deploy runs into .venv-programs/. For Debian and its relatives, with current apt lists.
-# Debian's packages are unpacked rather than installed, so this needs no root and starts no service.
+# Gets the programs that tests/deploy and tests/web run, on Debian and its relatives. Elsewhere, those tests skip.
+# All but Chromium are unpacked into .venv-programs/, which needs no root and starts no service.
 set -eu
-prefix="$(cd "$(dirname "$0")/../.." && pwd)/.venv-programs"
+prefix="$(cd "$(dirname "$0")/.." && pwd)/.venv-programs"
+command -v apt-get >/dev/null || exit 0
+if [ "$(id -u)" = 0 ] && ! { [ -e "$prefix/complete" ] && command -v chromium >/dev/null; }; then
+    apt-get --quiet update
+    DEBIAN_FRONTEND=noninteractive apt-get --quiet --yes --no-install-recommends install chromium fonts-dejavu-core
+fi
 [ ! -e "$prefix/complete" ] || exit 0
 rm -rf "$prefix"
 
