@@ -44,13 +44,14 @@ class PreviewedChoice(nn.Module):
         self.bias = model.output.bias
         self.ban = nn.Buffer(nn.functional.pad(ban_of(model, tokens), (0, padded - len(widen)), value=NEVER))
         self.ids_by_block = nn.Buffer(torch.arange(padded).view(-1, _BLOCK))
-        self.block_starts = nn.Buffer(torch.arange(0, padded, _BLOCK))
+        self.firsts = _linear(widen[::_BLOCK])  # cheaper than picking them out of `widen`'s product
 
     def forward(self, states: Tensor) -> tuple[Tensor, Tensor]:
-        rough = self.widen(self.narrow(states))
+        narrowed = self.narrow(states)
+        rough = self.widen(narrowed)
         # The best tokens are all in the best blocks, and a block's maximum is far cheaper than a ranking.
         peaks = rough.unflatten(1, (-1, _BLOCK)).amax(-1)
-        blocks = peaks.topk(_RESCORED, sorted=False).indices
+        blocks = peaks.topk(_RESCORED).indices  # best first, so that the next ranking rejects most at a glance
         nearby = nn.functional.embedding(blocks, self.ids_by_block).flatten(1)
         previewed, places = rough.gather(1, nearby).topk(_RESCORED, sorted=False)
         ids = nearby.gather(1, places)
@@ -60,7 +61,7 @@ class PreviewedChoice(nn.Module):
         logits = logits if self.bias is None else logits + self.bias[known]
 
         # For the rest of the softmax's sum, a block is its peak, and its first token taken for all its others.
-        cutoff, firsts = previewed.amin(-1, keepdim=True), rough.index_select(1, self.block_starts)
+        cutoff, firsts = previewed.amin(-1, keepdim=True), self.firsts(narrowed)
         unscored_peaks = torch.where(peaks < cutoff, peaks, NEVER)
         others = torch.where(firsts < torch.minimum(peaks, cutoff), firsts + math.log(_BLOCK - 1), NEVER)
         level = (logits - previewed).mean(-1, keepdim=True)

@@ -12,14 +12,16 @@ from tolka.export.tracing import Graph
 
 _WEIGHT_LIMIT = 64  # AVX2 adds pairs of products in 16 bits, and 2 * 255 * 64 still fits
 _TABLE_LIMIT = 127
+_SELECTIONS = ("ReduceMax", "GatherElements")
 
 
 class _Rows(NamedTuple):
-    """Quantised activations."""
+    """Quantised activations: (values - zero_point) * scales * unit."""
 
     values: str
+    zero_point: int
     scales: str  # (rows, 1)
-    zero_point: str
+    unit: float
 
 
 def quantise(graph: Graph, vocabulary_size: int) -> None:
@@ -33,15 +35,14 @@ def _round_rows(matrix: NDArray[np.float32], limit: int) -> tuple[NDArray[np.int
 
 
 class _Pass:
+    """A row's scale is positive, so it commutes with ReLU, with maxima and with products on the right. Where it can,
+    the pass leaves a wide tensor unscaled, and the scale owed until there are fewer numbers to multiply."""
+
     def __init__(self, graph: Graph, vocabulary_size: int) -> None:
         self._graph, self._vocabulary_size = graph, vocabulary_size
         self._nodes: list[onnx.NodeProto] = []
         self._rows: dict[str, _Rows] = {}
-        self._owed_scales: dict[str, str] = {}  # products that are yet to be multiplied by their rows' scales
-        self._midpoints = ""
-        self._rows_are_alike = (
-            len({each.type.tensor_type.shape.dim[0].dim_param for each in graph.model.graph.input}) == 1
-        )
+        self._owed: dict[str, str] = {}
         self._producers = {output: node for node in graph.model.graph.node for output in node.output}
         self._consumers: defaultdict[str, list[onnx.NodeProto]] = defaultdict(list)
         for node in graph.model.graph.node:
@@ -56,7 +57,7 @@ class _Pass:
             elif self._is_token_lookup(node):
                 self._lookup(node)
             else:
-                self._nodes.append(node)
+                self._keep(node)
         rewritten = onnx.GraphProto(node=self._nodes)
         del graph.node[:]
         graph.node.extend(rewritten.node)
@@ -71,6 +72,26 @@ class _Pass:
         table = self._graph.weights.get(node.input[0]) if node.op_type == "Gather" else None
         return table is not None and table.ndim == 2 and len(table) == self._vocabulary_size and table.shape[1] > 1
 
+    def _may_owe(self, name: str) -> bool:
+        def takes_it_unscaled(user: onnx.NodeProto) -> bool:
+            next_users = self._consumers[user.output[0]]
+            if user.op_type == "Relu":
+                return all(map(self._is_product, next_users))
+            if user.op_type == "Reshape":  # a row in blocks, on the way to each block's maximum
+                return bool(next_users) and all(each.op_type == "ReduceMax" for each in next_users)
+            return user.op_type == "GatherElements"
+
+        return bool(self._consumers[name]) and all(map(takes_it_unscaled, self._consumers[name]))
+
+    def _keep(self, node: onnx.NodeProto) -> None:
+        self._nodes.append(node)
+        owed = self._owed.get(node.input[0]) if node.input else None
+        if owed and node.op_type in (*_SELECTIONS, "MatMul"):
+            output, node.output[0] = node.output[0], f"{node.output[0]}/unscaled"
+            self._node("Mul", [node.output[0], owed], output)
+        elif owed:
+            self._owed[node.output[0]] = owed
+
     def _product(self, node: onnx.NodeProto) -> None:
         x, weight, *bias = node.input
         (output,) = node.output
@@ -78,57 +99,56 @@ class _Pass:
         matrix = self._graph.weights[weight]
         values, scales = _round_rows(matrix if transposed else matrix.T, _WEIGHT_LIMIT)
         if x not in self._rows:
-            self._rows[x] = self._quantise_rows(x)
+            producer = self._producers.get(x)
+            rectified = producer is not None and producer.op_type == "Relu"
+            self._rows[x] = self._rectified_rows(producer.input[0]) if producer and rectified else self._signed_rows(x)
         rows = self._rows[x]
         row_scales = rows.scales
-        if not bias and self._feeds_only_rectified_products(output):
-            # ReLU commutes with a positive scale, so the next product can apply it, to far fewer numbers.
-            self._owed_scales[output], row_scales = row_scales, self._constant("one", np.float32(1))
+        if not bias and self._may_owe(output):
+            self._owed[output], row_scales = row_scales, self._constant("one", np.float32(1))
         inputs = [rows.values, self._constant(f"{weight}/int8", values.T), row_scales]
-        inputs += [self._constant(f"{weight}/scales", scales), rows.zero_point]
+        inputs += [
+            self._constant(f"{weight}/scales", scales * np.float32(rows.unit)),
+            self._zero_point(rows.zero_point),
+        ]
         # The operator's own bias is added before the rows' scales are applied, so ours comes after it.
         product = self._node("MatMulIntegerToFloat", inputs, f"{output}/product" if bias else output, "com.microsoft")
         if bias:
             self._node("Add", [product, *bias], output)
 
-    def _feeds_only_rectified_products(self, name: str) -> bool:
-        return bool(self._consumers[name]) and all(
-            user.op_type == "Relu" and all(map(self._is_product, self._consumers[user.output[0]]))
-            for user in self._consumers[name]
-        )
+    def _signed_rows(self, x: str) -> _Rows:
+        """A row of zeros divides into NaNs, which become some integers, which its scale of zero then cancels."""
+        peaks = self._node("ReduceMax", [self._node("Abs", [x], f"{x}/abs"), self._last_axis()], f"{x}/peaks")
+        inputs = [self._node("Div", [x, peaks], f"{x}/unit"), self._constant("one_in_127", np.float32(1 / 127))]
+        values = self._node("QuantizeLinear", [*inputs, self._zero_point(128)], f"{x}/uint8")
+        return _Rows(values, 128, peaks, 1 / 127)
 
-    def _quantise_rows(self, x: str) -> _Rows:
-        producer = self._producers.get(x)
-        last_axis = self._constant("last_axis", np.array([-1]))
-        rectified = producer is not None and producer.op_type == "Relu"
-        # Unsigned saturation is ReLU already, and leaves all 255 steps for the positive values.
-        source = producer.input[0] if producer and rectified else x
-        magnitudes = source if rectified else self._node("Abs", [x], f"{x}/abs")
-        peak = self._node("ReduceMax", [magnitudes, last_axis], f"{x}/peak", keepdims=0)
-        peak = self._node("Max", [peak, self._constant("tiny", np.float32(1e-12))], f"{x}/positive_peak")
-        steps = 255 if rectified else 127
-        scale = self._node("Mul", [peak, self._constant(f"one_in_{steps}", np.float32(1 / steps))], f"{x}/scale")
-        zero_points = [] if rectified else [self._midpoint_for_each_row(scale)]
-        values = self._node("QuantizeLinear", [source, scale, *zero_points], f"{x}/uint8", axis=0)
-        scales = self._node("Unsqueeze", [scale, last_axis], f"{x}/scales")
-        if source in self._owed_scales:
-            scales = self._node("Mul", [scales, self._owed_scales[source]], f"{x}/both_scales")
-        zero_point = np.uint8(0 if rectified else 128)
-        return _Rows(values, scales, self._constant(f"zero_point_{zero_point}", zero_point))
-
-    def _midpoint_for_each_row(self, scale: str) -> str:
-        if not (self._midpoints and self._rows_are_alike):
-            inputs = [self._constant("zero_point_128", np.uint8(128)), self._node("Shape", [scale], f"{scale}/rows")]
-            self._midpoints = self._node("Expand", inputs, f"{scale}/midpoints")
-        return self._midpoints
+    def _rectified_rows(self, x: str) -> _Rows:
+        """Unsigned saturation is ReLU already, and leaves all 255 steps for the positive values."""
+        peaks = self._node("ReduceMax", [x, self._last_axis()], f"{x}/peaks", keepdims=0)
+        peaks = self._node("Max", [peaks, self._constant("tiny", np.float32(1e-12))], f"{x}/positive_peaks")
+        steps = self._node("Mul", [peaks, self._constant("one_in_255", np.float32(1 / 255))], f"{x}/steps")
+        values = self._node("QuantizeLinear", [x, steps], f"{x}/uint8", axis=0)
+        scales = self._node("Unsqueeze", [steps, self._last_axis()], f"{x}/scales")
+        if x in self._owed:
+            scales = self._node("Mul", [scales, self._owed[x]], f"{x}/both_scales")
+        return _Rows(values, 0, scales, 1.0)
 
     def _lookup(self, node: onnx.NodeProto) -> None:
         (table, ids), (output,) = node.input, node.output
         values, scales = _round_rows(self._graph.weights[table], _TABLE_LIMIT)
         rows = self._node("Gather", [self._constant(f"{table}/table", values), ids], f"{output}/int8")
-        rows = self._node("Cast", [rows], f"{output}/float", to=onnx.TensorProto.FLOAT)
         scale = self._node("Gather", [self._constant(f"{table}/table_scales", scales[:, None]), ids], f"{output}/scale")
-        self._node("Mul", [rows, scale], output)
+        if all(user.op_type == "MatMul" and user.input[0] == output for user in self._consumers[output]):
+            self._owed[self._node("Cast", [rows], output, to=onnx.TensorProto.FLOAT)] = scale
+        else:
+            self._node("Mul", [self._node("Cast", [rows], f"{output}/float", to=onnx.TensorProto.FLOAT), scale], output)
+
+    def _last_axis(self) -> str:
+        return self._constant("last_axis", np.array([-1]))
+
+    def _zero_point(self, value: int) -> str:
+        return self._constant(f"zero_point_{value}", np.uint8(value))
 
     def _constant(self, name: str, value: Any) -> str:
         self._graph.weights[f"int8/{name}"] = np.asarray(value)
