@@ -4,8 +4,9 @@ import asyncio
 import math
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from tolka.service.errors import InvalidRequestError, OverloadedError
 from tolka.service.messages import Request
@@ -13,12 +14,13 @@ from tolka.service.metrics import Metrics
 from tolka.service.options import Limits
 
 _TEXT_OVERHEAD_BYTES = 24  # even the shortest sentence has a prefix, and some steps to take
-_SHORT_BYTES = 1024  # of work: a chat message
+_SHORT_BYTES = 640  # of work: a chat message
 _LARGEST_SHARE = 0.5  # of the queue that one request counts for: others take turns with it and need not wait for it
 _SHORT_RESERVE = 0.1  # more queue, for short requests only
 _STALLED_SHARE = 0.02  # for a stream whose reader has stopped: it holds memory, but takes no time
 _STALLED_SECONDS = 2.0
 _OVERTAKING = 3  # a request waits for at most about this many times its own work from any other
+_LONG_SENTENCE = 2
 _MEMORY_SECONDS = 8.0  # of the estimate of speed
 _RETRY_SECONDS = 0.05
 
@@ -27,7 +29,7 @@ _RETRY_SECONDS = 0.05
 class Ticket:
     """An admitted request. Work is counted in bytes of text times beams."""
 
-    work: float
+    work: int
     done: float = 0.0  # 0 to 1
     reader_away_since: float = math.inf
 
@@ -40,22 +42,25 @@ class Ticket:
         return self.work * max(0.0, 1 - self.done)
 
 
+class Capacity(NamedTuple):
+    first_guess: float  # of the work done in a second
+    batch_work: float  # about what all the running batches hold when full
+    saturated: Callable[[], bool]
+
+
 class Admission:
     """For use on one event loop."""
 
-    def __init__(
-        self,
-        limits: Limits | None,
-        first_guess_bytes_per_second: float,
-        saturated: Callable[[], bool],
-        metrics: Metrics,
-    ) -> None:
-        self._limits, self._saturated, self._metrics = limits, saturated, metrics
-        self._tickets: set[Ticket] = set()
-        self._recent_seconds = _MEMORY_SECONDS / 4
-        self._recent_work = self._recent_seconds * first_guess_bytes_per_second
-        self._last_progress = 0.0
-        metrics.backlog_seconds.set_function(lambda: sum(each.remaining for each in list(self._tickets)) / self._speed)
+    def __init__(self, limits: Limits | None, capacity: Capacity, metrics: Metrics) -> None:
+        self._limits, self._capacity, self._metrics = limits, capacity, metrics
+        self._long: set[Ticket] = set()
+        self._short_work = 0  # short requests are many, and a refusal must not have to count them
+        self._recent_seconds = _MEMORY_SECONDS
+        self._recent_work = _MEMORY_SECONDS * capacity.first_guess
+        self._last_saturated: float | None = None
+        metrics.backlog_seconds.set_function(
+            lambda: (self._short_work + sum(each.remaining for each in list(self._long))) / self._speed
+        )
 
     @property
     def _speed(self) -> float:
@@ -66,22 +71,28 @@ class Admission:
         self, request: Request, beam_size: int, timeout_seconds: float | None, wait_seconds: float
     ) -> AsyncIterator[Ticket]:
         ticket = Ticket((self.check_size(request) + _TEXT_OVERHEAD_BYTES * len(request.texts)) * beam_size)
-        with suppress(TimeoutError):
-            # Waiting is cheap but not free, so the number who wait is bounded by the brief wait itself.
-            async with asyncio.timeout(wait_seconds):
-                while wait_seconds and self._obstacle(ticket, timeout_seconds):  # noqa: ASYNC110
-                    await asyncio.sleep(_RETRY_SECONDS)
-        if obstacle := self._obstacle(ticket, timeout_seconds):
-            reason, cause = obstacle
-            self._metrics.refusals.labels(reason).inc()
-            raise OverloadedError(f"The server is busy: {cause}. Try again shortly.")
-        if not self._tickets:
-            self._last_progress = time.monotonic()
-        self._tickets.add(ticket)
+        give_up_at = time.monotonic() + wait_seconds
+        while obstacle := self._obstacle(ticket, timeout_seconds):
+            if time.monotonic() >= give_up_at:
+                reason, cause = obstacle
+                self._metrics.refusals.labels(reason).inc()
+                raise OverloadedError(f"The server is busy: {cause}. Try again shortly.")
+            await asyncio.sleep(_RETRY_SECONDS)
+        if self._idle:
+            self._last_saturated = None
+        if ticket.short:
+            self._short_work += ticket.work
+        else:
+            self._long.add(ticket)
         try:
             yield ticket
         finally:
-            self._tickets.discard(ticket)
+            self._short_work -= ticket.work * ticket.short
+            self._long.discard(ticket)
+
+    @property
+    def _idle(self) -> bool:
+        return not (self._short_work or self._long)
 
     def check_size(self, request: Request) -> int:
         """The bytes of the request's texts."""
@@ -104,32 +115,30 @@ class Admission:
         return text_bytes
 
     def advance(self, ticket: Ticket, share: float) -> None:
+        """Only a stretch with full batches shows what the machine can do."""
         ticket.done += share
-        now = time.monotonic()
-        elapsed, self._last_progress = now - self._last_progress, now
-        if self._saturated():  # only a full batch shows what the machine can do
-            kept = math.exp(-elapsed / _MEMORY_SECONDS)
+        since, now = self._last_saturated, time.monotonic()
+        self._last_saturated = now if self._capacity.saturated() else None
+        if since and self._last_saturated:
+            kept = math.exp((since - now) / _MEMORY_SECONDS)
             self._recent_work = self._recent_work * kept + ticket.work * share
-            self._recent_seconds = self._recent_seconds * kept + elapsed
+            self._recent_seconds = self._recent_seconds * kept + now - since
 
     def _obstacle(self, ticket: Ticket, timeout_seconds: float | None) -> tuple[str, str] | None:
-        if not self._limits or not self._tickets:
+        if not self._limits or self._idle:
             return None
-        capacity = self._limits.max_queue_seconds * self._speed
-        stalled_before = time.monotonic() - _STALLED_SECONDS
+        seconds = self._limits.max_queue_seconds
+        room, stalled_before = seconds * self._speed, time.monotonic() - _STALLED_SECONDS
         loads = [
-            min(
-                each.remaining,
-                capacity * (_STALLED_SHARE if each.reader_away_since < stalled_before else _LARGEST_SHARE),
-            )
-            for each in self._tickets
+            min(each.remaining, room * (_STALLED_SHARE if each.reader_away_since < stalled_before else _LARGEST_SHARE))
+            for each in self._long
         ]
-        if sum(loads) + min(ticket.work, capacity * _LARGEST_SHARE) > capacity * (1 + _SHORT_RESERVE * ticket.short):
-            return (
-                "queue_full",
-                f"its queue holds {self._limits.max_queue_seconds:g} seconds of work (--max-queue-seconds)",
-            )
-        ahead = sum(min(load, _OVERTAKING * ticket.work) for load in loads)
-        if timeout_seconds is not None and 2 * ahead > timeout_seconds * self._speed and self._saturated():
+        needed = self._short_work + sum(loads) + min(ticket.work, room * _LARGEST_SHARE)
+        if needed > room * (1 + _SHORT_RESERVE * ticket.short):
+            return "queue_full", f"its queue holds {seconds:g} seconds of work (--max-queue-seconds)"
+        ahead = self._short_work + sum(min(load, _OVERTAKING * ticket.work) for load in loads)
+        # A fuller batch takes slower steps, and a long sentence takes a few times as many as the average.
+        delay = ahead + _LONG_SENTENCE * min(ahead, self._capacity.batch_work)
+        if timeout_seconds is not None and delay > timeout_seconds * self._speed:
             return "deadline", "its queue would use up the request's deadline"
         return None

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from tolka.service.admission import Capacity
 from tolka.service.engine.bundle import Bundle
 from tolka.service.engine.devices import open_backend
 from tolka.service.engine.engine import Engine
@@ -20,7 +21,8 @@ from tolka.service.text.detection import choose_source
 from tolka.service.tokenizer import Tokenizer
 
 # Where the estimate of speed starts, as bytes of text a second, times bytes of bundle, for each worker.
-_FIRST_GUESS = {"cpu": 2e11, "cuda": 4e13}
+_FIRST_GUESS = {"cpu": 2.5e11, "cuda": 4e13}
+_BATCH_BYTES = 10_000  # the text in one worker's full batch
 
 
 class Route(NamedTuple):
@@ -52,11 +54,13 @@ class Catalogue:
             metrics.models.labels(name, options.device, bundle.manifest.precision).set(1)
             metrics.step_failures.labels(name)  # a series that starts at 1 shows no increase
 
-    def guess_bytes_per_second(self) -> float:
+    def capacity(self) -> Capacity:
         """A token costs about one operation for each weight."""
         manifests = [model.bundle.manifest for model in self.models.values()]
         largest = max(sum(file.size_bytes for file in manifest.files.values()) for manifest in manifests)
-        return _FIRST_GUESS[self._device] * self.engine.workers / max(largest, 1e7)
+        workers = self.engine.workers
+        speed = _FIRST_GUESS[self._device] * workers / max(largest, 1e7)
+        return Capacity(speed, _BATCH_BYTES * workers, self.engine.saturated)
 
     def describe(self) -> list[ModelInfo]:
         described = []

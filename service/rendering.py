@@ -11,6 +11,7 @@ from tolka.service.served_model import Reading, Task
 from tolka.service.text.contract import Document, Segment
 
 _STARTS_PER_TURN = 64  # then the event loop gets to serve others
+_REPORT_SECONDS = 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +38,8 @@ async def render(
 ) -> AsyncGenerator[list[Part]]:
     """Yield the parts that are ready, in order, with at most `window` segments ahead of the reader.
 
-    `progress` is told the share of all the work that each finished segment stands for.
+    While a slow segment holds up the rest, an empty list comes now and then. `progress` is told the share of all the
+    work that each finished segment stands for.
     """
     total = sum(part.size for plan in plans for part in plan.document if not isinstance(part, str))
 
@@ -72,8 +74,10 @@ async def render(
             if not ahead:
                 return
             ready: list[Part] = []
-            while ahead and (isinstance(ahead[0], Part) or ahead[0].done() or not ready):
-                ready.append(ahead[0] if isinstance(ahead[0], Part) else await ahead[0])
+            if not isinstance(ahead[0], Part):
+                await asyncio.wait([ahead[0]], timeout=_REPORT_SECONDS)
+            while ahead and (isinstance(ahead[0], Part) or ahead[0].done()):
+                ready.append(ahead[0] if isinstance(ahead[0], Part) else ahead[0].result())
                 running -= not isinstance(ahead.popleft(), Part)
             yield ready
     finally:

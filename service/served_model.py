@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -53,19 +54,18 @@ class Task(NamedTuple):
     def prefix(self) -> tuple[int, ...]:
         return self.hop.target.source_prefix + self.hop.source.source_prefix
 
-    async def search(self, sentence: str, another_way: bool) -> Candidates:
+    async def search(self, sentence: str, another_way: bool = False, follow_up: bool = False) -> Candidates:
         hop, beam_size = self.hop, max(self.beam_size, _RETRY_BEAM_SIZE) if another_way else self.beam_size
         key = Key(sentence, (hop.model, hop.source.tag, hop.target.tag, beam_size, another_way))
-        return await self.model.cache.get(
-            key, self.caller.short, lambda: self._search(sentence, beam_size, another_way)
-        )
+        search = partial(self._search, sentence, beam_size, another_way, follow_up)
+        return await self.model.cache.get(key, self.caller.short, search)
 
-    async def _search(self, sentence: str, beam_size: int, avoid_repeats: bool) -> Candidates:
+    async def _search(self, sentence: str, beam_size: int, avoid_repeats: bool, follow_up: bool) -> Candidates:
         model, manifest = self.model, self.model.bundle.manifest
         source = (*self.prefix, *model.tokenizer.encode(sentence), manifest.tokens.end)
         max_tokens = min(manifest.shape.max_target_tokens, _LENGTH_FACTOR * len(source) + _LENGTH_MARGIN)
         query = Query(source, max_tokens, beam_size, self.hop.target.target_prefix, avoid_repeats)
-        found = await asyncio.wrap_future(model.engine.submit(model.bundle, query, self.caller))
+        found = await asyncio.wrap_future(model.engine.submit(model.bundle, query, self.caller, follow_up))
         return tuple(Candidate(model.tokenizer.decode(each.tokens), each.score, each.complete) for each in found)
 
     async def explain(self, sentence: str, translation: str) -> Explanation:
@@ -116,7 +116,7 @@ class Reading:
 
     async def translate(self, sentence: str, *, another_way: bool = False) -> Output:
         if (sentence, another_way) not in self.searched:
-            self.searched[sentence, another_way] = await self.task.search(sentence, another_way)
+            self.searched[sentence, another_way] = await self.task.search(sentence, another_way, bool(self.searched))
         found = self.searched[sentence, another_way]
         chosen = found[min(self.rank, len(found) - 1)]
         self.scores.append(chosen.score)

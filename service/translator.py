@@ -60,8 +60,7 @@ class AsyncTranslator:
         self._catalogue = catalogue = Catalogue(bundles, options, metrics)
         self._window = _SEGMENTS_AHEAD[options.device] * (catalogue.engine.workers + 2)
         self._recorder = RequestRecorder(metrics)
-        speed = catalogue.guess_bytes_per_second()
-        self._admission = Admission(options.limits, speed, catalogue.engine.saturated, metrics)
+        self._admission = Admission(options.limits, catalogue.capacity(), metrics)
 
     @property
     def healthy(self) -> bool:
@@ -81,7 +80,7 @@ class AsyncTranslator:
     ) -> list[Translation]:
         """`timeout_seconds` is how long the caller will wait. A request that would spend it queueing is refused."""
         gathered: dict[int, tuple[Route, list[Part]]] = {}
-        async with aclosing(self._run(request, timeout_seconds, wait_for_room_seconds)) as steps:
+        async with aclosing(self._run(request, timeout_seconds, wait_for_room_seconds, streaming=False)) as steps:
             async for step in steps:
                 gathered.setdefault(step.text, (step.route, []))[1].extend(step.parts)
         return [_join(route, parts, request.alternatives) for route, parts in gathered.values()]
@@ -90,7 +89,7 @@ class AsyncTranslator:
         if request.alternatives:
             raise InvalidRequestError("A stream has no alternatives. Use Translate for those.")
         started = -1
-        async with aclosing(self._run(request, timeout_seconds, 0)) as steps:
+        async with aclosing(self._run(request, timeout_seconds, 0, streaming=True)) as steps:
             async for step in steps:
                 whole = _join(step.route if step.text > started else step.route._replace(warnings=()), step.parts, 0)
                 started = step.text
@@ -117,35 +116,37 @@ class AsyncTranslator:
                 if not 0 < tokens <= task.model.max_tokens:
                     limit = task.model.max_tokens
                     raise InvalidRequestError(f"Explain takes one sentence of 1 to {limit} tokens, not {tokens}.")
-                best, *_ = await task.search(text, another_way=False)
+                best, *_ = await task.search(text)
                 return await task.explain(text, fill_missing_letters(best.text, primary_language(task.hop.target.tag)))
 
     async def _run(
-        self, request: Request, timeout_seconds: float | None, wait_seconds: float
+        self, request: Request, timeout_seconds: float | None, wait_seconds: float, streaming: bool
     ) -> AsyncGenerator[_Progress]:
         with self._recorder.record(timeout_seconds) as taken:
             request = replace(request, beam_size=self._beam_size(request))
             self._catalogue.check(request)
             async with self._admission.admit(request, request.beam_size or 1, timeout_seconds, wait_seconds) as ticket:
-                caller = Caller(ticket.short)
+                caller = Caller(ticket.short, streaming)
                 routes = await self._routes(request, ticket)
                 taken += (route.hops for route in routes)
                 texts, routes, share = await self._through_english(request, routes, ticket, caller)
                 plans = await _off_loop(ticket, partial(self._plan, request, texts, routes, caller))
-                for warning in (warning for route in routes for warning in route.warnings):
-                    self._metrics.warnings.labels(warning.kind).inc()
-                unsent = sum(len(plan.document) or 1 for plan in plans)
+                self._count_warnings(routes)
+                index, unsent = 0, sum(len(plan.document) or 1 for plan in plans)
                 rendering = render(plans, 1 + request.alternatives, self._window, self._meter(ticket, share))
                 async with aclosing(rendering):
                     async for ready in rendering:
-                        for index, group in groupby(ready, lambda part: part.plan):
-                            parts = list(group)
+                        self._count_warnings(ready)
+                        by_text = {text: list(parts) for text, parts in groupby(ready, lambda part: part.plan)}
+                        for index, parts in (by_text or {index: []}).items():  # noqa: B020
                             unsent -= len(parts)
-                            for warning in (warning for part in parts for warning in part.warnings):
-                                self._metrics.warnings.labels(warning.kind).inc()
                             ticket.reader_away_since = time.monotonic()
                             yield _Progress(index, routes[index], parts, min(ticket.done, 1.0) if unsent else 1.0)
                             ticket.reader_away_since = math.inf
+
+    def _count_warnings(self, bearers: Sequence[Route | Part]) -> None:
+        for warning in (warning for bearer in bearers for warning in bearer.warnings):
+            self._metrics.warnings.labels(warning.kind).inc()
 
     async def _routes(self, request: Request, ticket: Ticket) -> list[Route]:
         if not request.source_language and not detection.is_warm():

@@ -100,8 +100,10 @@ class Gate:
             self._calls -= 1
             if not self._calls:
                 self._idle.set()
-            seconds = round(time.perf_counter() - started, 4)
-            logs.log_event(_log, "request", method=method, status=status, seconds=seconds)
+            # Refusals are counted. Logging a flood of them would take the time that admitted work needs.
+            if status != "RESOURCE_EXHAUSTED" or _log.isEnabledFor(logging.DEBUG):
+                seconds = round(time.perf_counter() - started, 4)
+                logs.log_event(_log, "request", method=method, status=status, seconds=seconds)
             logs.request_id.reset(token)
 
     async def until_idle(self) -> None:

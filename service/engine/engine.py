@@ -52,11 +52,11 @@ class Engine:
         """Whether sentences are waiting for rows."""
         return self._dispatch.depth() > 0
 
-    def submit(self, bundle: Bundle, query: Query, caller: Caller) -> Future[list[Hypothesis]]:
+    def submit(self, bundle: Bundle, query: Query, caller: Caller, follow_up: bool = False) -> Future[list[Hypothesis]]:
         """Cancelling the future frees the sentence's rows at the next step."""
         _check_lengths(bundle, len(query.source), query.max_tokens)
         positions = query.beam_size * (len(query.source) + query.max_tokens)
-        sentence = Sentence(query, positions * bundle.bytes_per_position)
+        sentence = Sentence(query, positions * bundle.bytes_per_position, follow_up)
         self._dispatch.add(Lane(bundle, caller.short and self._backend.cheap_pools), caller, sentence)
         return sentence.result
 

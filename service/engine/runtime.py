@@ -28,5 +28,5 @@ def session_options(threads: int = 1) -> Any:
 
 def cpu_session(graph: Path, threads: int = 1) -> Session:
     options = session_options(threads)
-    options.add_session_config_entry("session.intra_op.spin_duration_us", "500")
+    options.add_session_config_entry("session.intra_op.spin_duration_us", "200")
     return ort.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

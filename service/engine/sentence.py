@@ -16,12 +16,14 @@ class Caller:
     """One request. Its sentences queue together, and callers take turns."""
 
     short: bool = False
+    streaming: bool = False  # it reads its sentences in order, as they finish
 
 
 @dataclass(eq=False, slots=True)
 class Sentence:
     query: Query
     kv_bytes: int  # the most that its rows can come to hold
+    follow_up: bool = False  # a second try, which has queued once already
     result: Future[list[Hypothesis]] = field(default_factory=Future)  # cancel it to free the rows
     queued_at: float = field(default_factory=time.monotonic)
     started_at: float = 0.0

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from tolka.service.engine.sentence import Caller, Sentence
 
 _SORTED_RUN = 256  # sentences; within a run the longest go first, so that neighbours encode with little padding
+_SORTED_RUN_OF_A_STREAM = 64
 
 
 @dataclass
@@ -22,6 +23,7 @@ class Waiting:
 
     def __init__(self) -> None:
         self._lines: dict[Caller, _Line] = {}  # oldest first
+        self._follow_ups = Caller()  # their line goes before all others
         self._oldest_turn = False
         self._count = 0
 
@@ -29,8 +31,9 @@ class Waiting:
         return self._count
 
     def add(self, caller: Caller, sentence: Sentence) -> None:
-        line = self._lines.setdefault(caller, _Line())
-        heapq.heappush(line.heap, (line.arrivals // _SORTED_RUN, -len(sentence.query.source), line.arrivals, sentence))
+        line = self._lines.setdefault(self._follow_ups if sentence.follow_up else caller, _Line())
+        run = line.arrivals // (_SORTED_RUN_OF_A_STREAM if caller.streaming else _SORTED_RUN)
+        heapq.heappush(line.heap, (run, -len(sentence.query.source), line.arrivals, sentence))
         line.arrivals += 1
         self._count += 1
 
@@ -38,9 +41,7 @@ class Waiting:
         """The next sentences that fit. One that does not fit keeps its turn, so large ones are not overtaken."""
         taken: list[Sentence] = []
         while self._lines and tokens > 0:
-            caller = next(iter(self._lines))
-            if not self._oldest_turn and len(self._lines[caller].heap) > 1:
-                caller = min(self._lines, key=lambda each: len(self._lines[each].heap))
+            caller = self._whose_turn()
             heap = self._lines[caller].heap
             sentence = heap[0][-1]
             if not sentence.result.cancelled():
@@ -57,3 +58,11 @@ class Waiting:
             if not heap:
                 del self._lines[caller]
         return taken
+
+    def _whose_turn(self) -> Caller:
+        if self._follow_ups in self._lines:
+            return self._follow_ups
+        oldest = next(iter(self._lines))
+        if self._oldest_turn or len(self._lines[oldest].heap) == 1:
+            return oldest
+        return min(self._lines, key=lambda each: len(self._lines[each].heap))

@@ -106,3 +106,10 @@ def test_a_wide_beam_is_not_overtaken():
     waiting.add(Caller(), Sentence(Query((1,), 9, beam_size=8), 1))
     waiting.add(Caller(), Sentence(Query((2,), 9), 1))
     assert waiting.take(4, 100, 100) == []
+
+
+def test_a_second_try_does_not_queue_again():
+    waiting, caller = Waiting(), Caller()
+    for number in range(5):
+        waiting.add(caller, Sentence(Query((number,), 9), 1, follow_up=number == 4))
+    assert [sentence.query.source[0] for sentence in waiting.take(3, 100, 100)] == [4, 0, 1]

@@ -3,13 +3,13 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from tolka.service.admission import Admission
+from tolka.service.admission import Admission, Capacity
 from tolka.service.errors import InvalidRequestError, OverloadedError
 from tolka.service.messages import Request
 from tolka.service.metrics import Metrics
 from tolka.service.options import Limits
 
-BYTES_PER_SECOND = 1000
+CAPACITY = Capacity(first_guess=1000, batch_work=1000, saturated=lambda: True)
 CHAT, PAGE, BOOK = 76, 1976, 900_000  # with each text's overhead, a tenth of a second, and two seconds
 
 
@@ -17,7 +17,7 @@ def admitted(sizes, timeout_seconds=None, stall=False):
     """Which of these requests get in, when none of them ends."""
 
     async def run():
-        admission, outcomes = Admission(Limits(), BYTES_PER_SECOND, lambda: True, Metrics()), []
+        admission, outcomes = Admission(Limits(), CAPACITY, Metrics()), []
         async with AsyncExitStack() as stack:
             for size in sizes:
                 try:
@@ -60,4 +60,4 @@ def test_streams_whose_readers_have_stopped_leave_room_but_are_bounded():
 )
 def test_a_refusal_names_its_limit(request_, limit):
     with pytest.raises(InvalidRequestError, match=limit):
-        Admission(Limits(max_request_bytes=10, max_texts=3), 1, lambda: False, Metrics()).check_size(request_)
+        Admission(Limits(max_request_bytes=10, max_texts=3), CAPACITY, Metrics()).check_size(request_)
