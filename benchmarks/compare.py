@@ -103,7 +103,7 @@ class Contest:
         def theirs(call):
             return call(peer.bulk, lines, beam_size)
 
-        batches = self.arguments.peer_batch or ((128, 256, 512) if self.arguments.device == "cuda" else (16, 32, 64))
+        batches = self.arguments.peer_batch or ((128, 256, 512) if self.arguments.device == "cuda" else (32, 64, 128))
         settings = {peer.Setting(self.cores, 1, batch) for batch in batches}
         if not self.arguments.peer_batch:
             settings.add(peer.Setting(1, self.cores, batches[1]))

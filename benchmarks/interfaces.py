@@ -7,13 +7,20 @@ import argparse
 import html
 import re
 import subprocess
+from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from statistics import median
 
 from benchmarks.measures import alternate, print_header, print_row, read_lines, spread, timed
+from tests.reference import engine_search
 from tests.servers import TOLKA, running_server
 from tolka import Client, Translator
-from tolka.loading import DEFAULT_MODEL
+from tolka.bundle_cache import cached_bundle
+from tolka.loading import DEFAULT_MODEL, is_bundle
+from tolka.service.engine.search import Query
+from tolka.service.manifest import read_manifest
+from tolka.service.tokenizer import Tokenizer
 
 LANGUAGES = {"to": "de", "source": "en"}
 
@@ -53,6 +60,22 @@ def compare(title, ways, singles, document, rounds):
             cells += [f"{1000 * median(runs[name]):.0f} ms", f"{ratio:.2f}"]
         print_row(name, *cells)
     print()
+
+
+@contextmanager
+def bare_engine(model):
+    """Yield a translator with no text layer: each line is tokenised and searched as it is."""
+    folder = Path(model) if is_bundle(model) else cached_bundle(model, "cpu", "int8", print)
+    manifest, tokenizer = read_manifest(folder), Tokenizer.load(folder)
+    prefix = next(cue.source_prefix for cue in manifest.languages.targets if cue.tag == LANGUAGES["to"])
+
+    def translate(lines):
+        sources = [(*prefix, *tokenizer.encode(line), manifest.tokens.end) for line in lines]
+        found = search([Query(source, min(256, 2 * len(source) + 32)) for source in sources])
+        return [tokenizer.decode(each[0].tokens) for each in found]
+
+    with engine_search(folder) as search:
+        yield translate
 
 
 def first_answer(model):
@@ -95,6 +118,9 @@ def main():
             for name in documents([])
         }
         measure("format", formats)
+        with bare_engine(arguments.model) as bare:
+            layers = {"engine alone": bare, "with the text layer": interfaces["`tolka.Translator`"]}
+            measure("plain text", layers, document=read_lines(arguments.source, 500))
 
     starts = []
     for _ in range(5):
