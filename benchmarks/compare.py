@@ -46,12 +46,18 @@ class Contest:
         self._bulk("bulk, greedy, t5-base", "google-t5/t5-base", 1, len(self.lines) // 3)
 
     def single(self):
-        lines, setting = spread(self.lines, 100), peer.Setting(1, self.cores, 1)
-        with self._tolka(self.arguments.model) as (_, client), self._peer(self.arguments.model, setting) as call:
-            ours = partial(
-                timed, lambda: [client.translate(line, self.arguments.to, source="en").text for line in lines]
-            )
-            runs = alternate({"ours": ours, "theirs": partial(call, peer.one_at_a_time, lines)}, self.arguments.rounds)
+        lines, model = spread(self.lines, 100), self.arguments.model
+
+        def ours():
+            return [client.translate(line, self.arguments.to, source="en").text for line in lines]
+
+        def theirs(call):
+            return call(peer.one_at_a_time, lines)
+
+        # On some CPUs it is faster with one thread than with all.
+        settings = {peer.Setting(1, threads, 1) for threads in (1, self.cores)}
+        with self._best_peer(model, settings, theirs) as (setting, call), self._tolka(model) as (_, client):
+            runs = alternate({"ours": partial(timed, ours), "theirs": partial(theirs, call)}, self.arguments.rounds)
         self._report("one sentence at a time", runs, lambda seconds: f"{1000 * seconds / len(lines):.0f} ms", setting)
 
     def live(self):
@@ -103,10 +109,10 @@ class Contest:
         def theirs(call):
             return call(peer.bulk, lines, beam_size)
 
-        batches = self.arguments.peer_batch or ((128, 256, 512) if self.arguments.device == "cuda" else (32, 64, 128))
+        batches = self.arguments.peer_batch or ((128, 256, 512) if self.arguments.device == "cuda" else (16, 32, 64, 128))
         settings = {peer.Setting(self.cores, 1, batch) for batch in batches}
         if not self.arguments.peer_batch:
-            settings.add(peer.Setting(1, self.cores, batches[1]))
+            settings.add(peer.Setting(1, self.cores, batches[-2]))
         with self._best_peer(model, settings, theirs) as (setting, call), self._tolka(model) as (server, client):
             runs = alternate({"ours": partial(timed, ours), "theirs": partial(theirs, call)}, self.arguments.rounds)
             peaks = peak_memory_mb(server.process.pid), call(peer.peak_mb)
