@@ -24,6 +24,7 @@ from tolka.service.options import Limits
 
 PROMPTS = {"de": "German", "fr": "French", "ro": "Romanian"}
 WORK = ("greedy", "beam", "base", "live", "single")
+PEER_BATCHES = {"cpu": (16, 32, 64, 128), "cuda": (128, 256, 512)}
 
 
 class Contest:
@@ -109,7 +110,7 @@ class Contest:
         def theirs(call):
             return call(peer.bulk, lines, beam_size)
 
-        batches = self.arguments.peer_batch or ((128, 256, 512) if self.arguments.device == "cuda" else (16, 32, 64, 128))
+        batches = self.arguments.peer_batch or PEER_BATCHES[self.arguments.device]
         settings = {peer.Setting(self.cores, 1, batch) for batch in batches}
         if not self.arguments.peer_batch:
             settings.add(peer.Setting(1, self.cores, batches[-2]))

@@ -1,7 +1,8 @@
 """A model of Opus-MT's shape with random weights, to show that the gains are not particular to T5.
 
 Random weights write nonsense and never stop, so both sides get token ids, in process, and write a fixed number of
-tokens. The output preview needs trained weights: it cannot be judged here, and export says whether it was used.
+tokens. The output preview cannot be judged: their states are so alike that any rank would pass. So the model is timed
+without it, and with it at the rank that t5-small needs.
 
 python -m benchmarks.opus_shape
 """
@@ -12,6 +13,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 from statistics import median
+from unittest.mock import patch
 
 import ctranslate2
 import numpy as np
@@ -21,11 +23,13 @@ from transformers import GenerationConfig, MarianConfig, MarianMTModel, MarianTo
 from benchmarks.measures import alternate, timed
 from tests.reference import engine_search
 from tests.toy import train_sentencepiece
+from tolka.export import preview
 from tolka.export.exporter import export_bundle
 from tolka.service.engine.cpus import usable_cpus
 from tolka.service.engine.search import Query
 
 VOCABULARY, SENTENCES, TARGET_TOKENS = 58_101, 384, 28
+PREVIEWS = {"no preview": ("_MIN_VOCABULARY", VOCABULARY + 1), "preview of rank 192": ("_RANK_STEP", 192)}
 
 
 def save_random_checkpoint(folder):
@@ -62,9 +66,8 @@ def main():
         (*random.integers(2, VOCABULARY - 1, length).tolist(), 0) for length in random.integers(8, 48, SENTENCES)
     ]
     with tempfile.TemporaryDirectory() as scratch:
-        checkpoint, bundle, converted = (Path(scratch, name) for name in ("opus-mt-en-de", "bundle", "peer"))
+        checkpoint, converted = Path(scratch, "opus-mt-en-de"), Path(scratch, "peer")
         pieces = save_random_checkpoint(checkpoint)
-        export_bundle(str(checkpoint), bundle, report=partial(print, file=sys.stderr))
         ctranslate2.converters.TransformersConverter(str(checkpoint)).convert(str(converted))
         peer = ctranslate2.Translator(str(converted), compute_type="int8", inter_threads=usable_cpus(), intra_threads=1)
 
@@ -76,15 +79,19 @@ def main():
                 for each in peer.translate_batch(tokens, max_batch_size=batch, beam_size=1, **lengths)
             ]
 
-        def ours():
+        def ours(search):
             return [found[0].tokens for found in search([Query(source, TARGET_TOKENS) for source in sources])]
 
-        with engine_search(bundle) as search:
-            batch = min((16, 32, 64), key=lambda batch: timed(partial(theirs, batch))[0])
-            runs = alternate({"ours": partial(timed, ours), "theirs": partial(timed, partial(theirs, batch))}, 3)
-    assert {len(tokens) for results in runs.values() for tokens in results[0][1]} == {TARGET_TOKENS}
-    ratios = sorted(theirs / ours for (ours, _), (theirs, _) in zip(*runs.values(), strict=True))
-    print(f"{median(ratios):.2f}x ({ratios[0]:.2f} to {ratios[-1]:.2f}) CTranslate2 at batch {batch}")
+        batch = min((16, 32, 64, 128), key=lambda batch: timed(partial(theirs, batch))[0])
+        for name, setting in PREVIEWS.items():
+            with patch.object(preview, *setting):
+                export_bundle(str(checkpoint), Path(scratch, name), report=partial(print, file=sys.stderr))
+            with engine_search(Path(scratch, name)) as search:
+                contenders = {"ours": partial(ours, search), "theirs": partial(theirs, batch)}
+                runs = alternate({who: partial(timed, run) for who, run in contenders.items()}, 3)
+            assert {len(tokens) for results in runs.values() for tokens in results[0][1]} == {TARGET_TOKENS}
+            ratios = sorted(other / own for (own, _), (other, _) in zip(*runs.values(), strict=True))
+            print(f"{name}: {median(ratios):.2f}x ({ratios[0]:.2f} to {ratios[-1]:.2f}) CTranslate2 at batch {batch}")
 
 
 if __name__ == "__main__":
