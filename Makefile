@@ -15,7 +15,7 @@ serve: $(VENV)/.export
 	$(BIN)/tolka serve
 
 test: lint programs
-	$(BIN)/pytest -q
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 test-slow: $(VENV)/.dev programs
 	$(BIN)/pytest -q -m slow

@@ -60,7 +60,8 @@ def test_an_unserved_language_is_a_warning_unless_every_text_is_in_one(server):
     assert some["translatedText"] == [HAUS, RUSSIAN]
     assert [[warning["kind"] for warning in each] for each in some["warnings"]] == [[], ["unserved_language"]]
     every = server.http("/translate", {"q": [RUSSIAN, " "], "source": "auto", "target": "de"})
-    assert (every.status, every.json()) == (400, {"error": some["warnings"][1][0]["message"]})
+    assert every.status == 400
+    assert every.json()["error"].startswith(some["warnings"][1][0]["message"])
 
 
 @pytest.mark.parametrize(

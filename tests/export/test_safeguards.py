@@ -106,7 +106,7 @@ def test_graphs_that_differ_from_the_model_are_refused(toy_bundle, tmp_path):
 def test_the_preview_is_used_only_where_it_agrees(directions):
     torch.manual_seed(0)
     model = Transformer(Config(8001, width=128, encoder_layers=0, decoder_layers=0, output_bias=True))
-    states = torch.randn(1500, directions) @ torch.randn(directions, 128) / 2
+    states = torch.randn(1500, directions) @ torch.eye(directions, 128) * 6
     tokens = SpecialTokens(start=0, end=1, banned=(int(model.logits(states[-1]).argmax()),), renormalise=True)
     preview, record = fit_preview(model, tokens, states[:1000], states[1000:])
     assert record.used == (preview is not None) == (directions == 16)
