@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import unicodedata
 from itertools import dropwhile
 from pathlib import Path
 
@@ -24,8 +23,7 @@ def read_glossary(path: Path, source: str | None, target: str) -> dict[str, str]
     glossary = _from_json(path, text) if path.suffix.lower() == ".json" else _from_table(path, text, source, target)
     if not glossary:
         raise InvalidRequestError(f"The glossary {path} has no terms. Put a term and its translation on each line.")
-    # Some editors save an accent apart from its letter, and the text to translate seldom does.
-    return {unicodedata.normalize("NFC", term): translation for term, translation in glossary.items()} | glossary
+    return glossary
 
 
 def _from_json(path: Path, text: str) -> dict[str, str]:

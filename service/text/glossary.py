@@ -1,5 +1,6 @@
 """Terms whose translation the caller gives."""
 
+import unicodedata
 from collections.abc import Iterator, Mapping
 
 import regex
@@ -11,6 +12,7 @@ MAX_TERMS = 10_000
 MAX_TERM_CHARACTERS = 200
 
 _TOKEN = regex.compile(rf"{IN_WORD}+|\S", regex.V1)
+_ALIKE = str.maketrans("\n‘’ʼ“”‐‑", " '''\"\"--")
 
 
 class Glossary:
@@ -25,13 +27,14 @@ class Glossary:
         for term, translation in entries.items():
             if max(len(term), len(translation)) > MAX_TERM_CHARACTERS:
                 raise InvalidRequestError(f"A glossary entry is longer than {MAX_TERM_CHARACTERS} characters.")
-            term, translation = " ".join(term.split()), translation.strip()
-            first = _TOKEN.match(term)
-            if first is None or len(translation.splitlines()) != 1:
+            term, translation = " ".join(term.split()).translate(_ALIKE), translation.strip()
+            if not _TOKEN.match(term) or len(translation.splitlines()) != 1:
                 raise InvalidRequestError("Each glossary entry needs a term and a translation of one line.")
-            self._translations[term] = translation
-            self._translations.setdefault(term.upper(), translation)
-            lengths.setdefault(first[0].casefold(), set()).add(len(term))
+            for spelling in (term, unicodedata.normalize("NFC", term), unicodedata.normalize("NFD", term)):
+                self._translations[spelling] = translation
+                self._translations.setdefault(spelling.upper(), translation)
+                first = _TOKEN.findall(spelling)[0]
+                lengths.setdefault(first.casefold(), set()).update((len(spelling), len(spelling.upper())))
         # Looked up by first word, so that the work per word of text does not grow with the glossary.
         self._lengths = {first: sorted(found, reverse=True) for first, found in lengths.items()}
 
@@ -39,7 +42,7 @@ class Glossary:
         """Start, end and translation of the longest term at each place. They may overlap."""
         if not self._lengths:
             return
-        text = text.replace("\n", " ")
+        text = text.translate(_ALIKE)
         for token in _TOKEN.finditer(text):
             for length in self._lengths.get(token[0].casefold(), ()):
                 start, end = token.start(), token.start() + length

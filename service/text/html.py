@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from html import escape, unescape
 from typing import NamedTuple
 
@@ -28,25 +28,60 @@ _BLOCKS = _names(
 )
 _VOID = _names("area base br col embed hr img input link meta param source track wbr")
 _KEPT = _names("code kbd math pre samp svg tt var") | frozenset(RAW_TEXT_ELEMENTS)
-_ENDED_BY_SIBLING = {
-    **{name: (name,) for name in ("li", "option", "p")},
-    **dict.fromkeys(("dd", "dt"), ("dd", "dt")),
-    **dict.fromkeys(("td", "th"), ("td", "th")),
-    "tr": ("td", "th", "tr"),
+# The elements that a start tag ends, since their end tags may be left out.
+_ENDED_BY = {
+    **dict.fromkeys(_names("blockquote div dl h1 h2 h3 h4 h5 h6 hr ol p pre section table ul"), ("p",)),
+    **dict.fromkeys(("dd", "dt"), ("p", "dd", "dt")),
+    **dict.fromkeys(("td", "th"), ("p", "td", "th")),
+    "li": ("p", "li"),
+    "option": ("option",),
+    "tr": ("p", "td", "th", "tr"),
 }
 _TRANSLATED_ATTRIBUTES = _names("alt aria-label placeholder title")
 _SPECIAL = re.compile(r"(?P<space>[ \t\r\n\f]{2,}|[\t\r\n\f])|&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z]\w{1,31});?")
 _LOWER_CASE_AHEAD = re.compile(r"\s{0,200}[a-zà-öø-ÿ]")
 
 
+class _Element(NamedTuple):
+    name: str
+    keeps_content: bool
+
+
+@dataclass(slots=True)
+class Nesting:
+    """The elements that are open, the innermost last."""
+
+    elements: list[_Element] = field(default_factory=list)
+    names: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def keeps(self) -> bool:
+        return bool(self.elements) and self.elements[-1].keeps_content
+
+    @property
+    def innermost(self) -> str:
+        return self.elements[-1].name if self.elements else ""
+
+    def open(self, name: str, *, keeps_content: bool) -> None:
+        self.elements.append(_Element(name, keeps_content))
+        self.names[name] += 1
+
+    def close(self, name: str) -> None:
+        while self.names[name]:
+            closed = self.elements.pop().name
+            self.names[closed] -= 1
+            if closed == name:
+                return
+
+
 def escape_text(text: str) -> str:
     return escape(text, quote=False)
 
 
-def split_html(text: str, splitter: Splitter, view: str | None = None) -> Document:
+def split_html(text: str, splitter: Splitter, view: str | None = None, nesting: Nesting | None = None) -> Document:
     """`view` is the text with whatever an enclosing format put in it blanked out."""
     view = text if view is None else view
-    flow = Flow(splitter, escape_text)
+    flow = Flow(splitter, escape_text, nesting or Nesting())
     done = 0
     for markup in find_markup(view):
         flow.add(read_text(text[done : markup.start], view[done : markup.start]))
@@ -77,29 +112,19 @@ def read_text(raw: str, view: str) -> Iterator[Piece]:
         yield literal(raw[done:])
 
 
-class _Element(NamedTuple):
-    name: str
-    keeps_content: bool
-
-
 class Flow:
     """Gathers text and tags, in order, into a document. Markdown uses it too, since it may hold HTML."""
 
-    def __init__(self, splitter: Splitter, escape: Escape) -> None:
+    def __init__(self, splitter: Splitter, escape: Escape, nesting: Nesting) -> None:
         self._splitter = splitter
         self._escape = escape
         self._document: Document = []
         self._passage: list[Piece] = []
         self._kept: Document = []  # an inline element that is not translated, so far
-        self._open: list[_Element] = []
-        self._open_names: Counter[str] = Counter()
-
-    @property
-    def _keeping(self) -> bool:
-        return bool(self._open) and self._open[-1].keeps_content
+        self._nesting = nesting
 
     def add(self, pieces: Iterable[Piece]) -> None:
-        if self._keeping:
+        if self._nesting.keeps:
             self._kept += raw_of(pieces)
         else:
             self._passage += pieces
@@ -123,20 +148,17 @@ class Flow:
         return self._document
 
     def _add_start_tag(self, name: str, raw: str, *, is_empty: bool) -> None:
-        while self._open and (
-            self._open[-1].name in _ENDED_BY_SIBLING.get(name, ()) or (self._open[-1].name == "p" and name in _ENDS_P)
-        ):
-            self._close(self._open[-1].name)
+        while self._nesting.innermost in _ENDED_BY.get(name, ()):
+            self._nesting.close(self._nesting.innermost)
         attributes = list(attributes_of(raw))
-        was_keeping = self._keeping
+        was_keeping = self._nesting.keeps
         translated = self._is_translated(name, {attribute.name: attribute.value.lower() for attribute in attributes})
         rewritten = self._rewrite(raw, attributes) if translated else raw
         if not is_empty:
-            self._open.append(_Element(name, not translated or name in _KEPT))
-            self._open_names[name] += 1
+            self._nesting.open(name, keeps_content=not translated or name in _KEPT)
         if name in _BLOCKS or (was_keeping and translated):
             self.add_boundary(rewritten)
-        elif self._keeping:
+        elif self._nesting.keeps:
             self._kept.append(rewritten)
         elif not is_empty:
             self._passage.append(tag(Kind.OPEN, rewritten, name))
@@ -146,22 +168,15 @@ class Flow:
             self._passage.append(span(rewritten, Kind.ORNAMENT if name == "img" else Kind.SPAN))
 
     def _add_end_tag(self, name: str, raw: str) -> None:
-        was_keeping = self._keeping
-        self._close(name)
-        if name in _BLOCKS or (self._keeping and not was_keeping):
+        was_keeping = self._nesting.keeps
+        self._nesting.close(name)
+        if name in _BLOCKS or (self._nesting.keeps and not was_keeping):
             self.add_boundary(raw)
-        elif was_keeping and not self._keeping:
+        elif was_keeping and not self._nesting.keeps:
             self._passage.append(span(as_one([*self._kept, raw])))
             self._kept = []
         else:
             self.add([tag(Kind.CLOSE, raw, name)])
-
-    def _close(self, name: str) -> None:
-        while self._open_names[name]:
-            closed = self._open.pop().name
-            self._open_names[closed] -= 1
-            if closed == name:
-                return
 
     def _is_translated(self, name: str, attributes: dict[str, str]) -> bool:
         if attributes.get("translate") == "no" or "notranslate" in attributes.get("class", "").split():
@@ -173,7 +188,7 @@ class Flow:
             "",
             primary_language(self._splitter.job.source_language),
         )
-        return not self._keeping and not is_foreign_phrase
+        return not self._nesting.keeps and not is_foreign_phrase
 
     def _rewrite(self, raw: str, attributes: list[Attribute]) -> str | Segment:
         parts: Document = []
@@ -190,9 +205,6 @@ class Flow:
             parts += [raw[done : attribute.start], value]
             done = attribute.end
         return as_one([*parts, raw[done:]]) if parts else raw
-
-
-_ENDS_P = _names("blockquote div dl h1 h2 h3 h4 h5 h6 hr ol pre section table ul")
 
 
 @dataclass(frozen=True, slots=True)

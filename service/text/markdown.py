@@ -12,7 +12,7 @@ from markdown_it.token import Token
 from tolka.service.text import guards
 from tolka.service.text.contract import Document, Model, Rendered, Segment
 from tolka.service.text.groups import as_one, compact, render
-from tolka.service.text.html import Flow, split_html
+from tolka.service.text.html import Flow, Nesting, split_html
 from tolka.service.text.html_tokens import find_markup
 from tolka.service.text.markdown_parser import Environment, parse_blocks, parse_inline
 from tolka.service.text.passages import Splitter
@@ -24,9 +24,9 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n|[\r\n]|$)")
 _CONTINUATION = re.compile(r"(?:\r\n|[\r\n])[ \t>]*")
 _OWN_LINE = re.compile(r"[ \t]*(?::::|!!! |\[![A-Za-z]+\]|\{\{[<%]|\{%)")  # admonitions, alerts and templates
 _ACTIVE = re.compile(
-    r"[\\`*\[\]<~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;|#?\w*$)|(?<!\S)#|\$(?![\s\d])"
+    r"[\\`*\[\]<~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;|#?\w*$)|(?<!\S)#(?!\w)|\$(?![\s\d.,!?)]|$)"
     # These matter only at the start of a line, where any run of text may end up.
-    r"|^>|^[-+=:](?=[-+=:\s]|$)"
+    r"|^>|^[-+=](?=[-+=:\s]|$)|^:(?=[-:])"
 )
 _LIST_NUMBER = re.compile(r"^(\d{1,9})(?=[.)](?:\s|$))")
 _LONGEST_CHECKED_ON_LOOP = 4000  # characters
@@ -42,14 +42,15 @@ def split_markdown(text: str, splitter: Splitter) -> Document:
     body = text[front_matter.end() :] if front_matter else text
     environment: Environment = {}
     document: Document = [front_matter[0] if front_matter else ""]
+    nesting = Nesting()  # a blank line ends a block of HTML, but not its elements
     done = 0
     for token, start, view in _find_texts(body, parse_blocks(body, environment)):
         raw = body[start : start + len(view)]
         document.append(body[done:start])
         if token.type == "html_block":
-            document += split_html(raw, splitter, view)
+            document += split_html(raw, splitter, view, nesting)
         else:
-            document.append(_read_paragraph(raw, view, splitter, environment))
+            document.append(_read_paragraph(raw, view, splitter, environment, nesting if nesting.keeps else None))
         done = start + len(view)
     return [*document, body[done:]]
 
@@ -83,8 +84,11 @@ def _find_texts(text: str, tokens: list[Token]) -> Iterator[tuple[Token, int, st
         yield token, start, "".join(view)
 
 
-def _read_paragraph(raw: str, view: str, splitter: Splitter, environment: Environment) -> str | Segment:
-    flow = Flow(splitter, escape_markdown)
+def _read_paragraph(
+    raw: str, view: str, splitter: Splitter, environment: Environment, nesting: Nesting | None = None
+) -> str | Segment:
+    nesting = nesting or Nesting()
+    flow = Flow(splitter, escape_markdown, nesting)
     expanded: list[str] = []
     link_start = 0
     line_start = 0
@@ -106,7 +110,7 @@ def _read_paragraph(raw: str, view: str, splitter: Splitter, environment: Enviro
                 flow.add_markup(found[0], written)
             else:
                 flow.add([span(written)])
-        elif token.type == "image":
+        elif token.type == "image" and not nesting.keeps:
             flow.add([span(_read_image(written, token.content, splitter, environment), Kind.ORNAMENT)])
         elif token.nesting:
             if token.type == "link_open":

@@ -1,6 +1,12 @@
 """A small model sometimes writes a fluent sentence about something else. The sign is that the names are gone."""
 
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
 import regex
+
+from tolka.service.text.contract import Vocabulary
+from tolka.service.text.pieces import TAGS, Kind, Piece
 
 _NAME = regex.compile(r"\b\p{Lu}\p{Ll}{2,}+(?:[ -]\p{Lu}\p{Ll}++)*")
 _CALENDAR = regex.compile(
@@ -20,6 +26,19 @@ def find_names(sentence: str, language: str) -> list[str]:
         if (name.start() > 1 or " " in name[0]) and not _CALENDAR.fullmatch(name[0].rpartition(" ")[2])
     ]
     return names if 3 * sum(map(len, names)) < 2 * len(sentence) else []
+
+
+def find_tagged_names(pieces: Sequence[Piece], text: str, vocabulary: Vocabulary) -> Iterator[tuple[int, int]]:
+    """Where a tag holds nothing but capitalised words, one of them too rare to be a single token in lower case."""
+    offset, tags = 0, []
+    for piece in pieces:
+        if piece.kind in TAGS:
+            tags.append((offset, piece.kind))
+        offset += len(piece.text)
+    for (start, first), (end, second) in pairwise(tags):
+        name = _NAME.fullmatch(text, start, end) if (first, second) == (Kind.OPEN, Kind.CLOSE) else None
+        if name and any(vocabulary.count_tokens(word) > 1 for word in name[0].lower().split()):
+            yield start, end
 
 
 def count_lost(names: list[str], translation: str) -> int:

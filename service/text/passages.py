@@ -24,6 +24,8 @@ _BULLETS = regex.compile(
     r"|(?:\(?(?:\d{1,3}(?:\.\d{1,3})*|[a-z]|[ivx]{1,4})[.)]|\(?[A-Z]\)|[IVX]{2,4}\.)(?=\s))*+"
 )
 _SEPARATOR = regex.compile(rf"\s[|·•]\s|{_EMOJI}(?<=\w \w{{1,30}}+ ?.)[{_EMOJI}\s]*+(?=\p{{Lu}})")
+# Alone in brackets or quotes, a word or two get a stock phrase from the model instead of a translation.
+_ENCLOSED = regex.compile(r"[(\[\"“](\p{L}++(?: \p{L}++)?)[)\]\"”]")
 _WINDOW = 1000  # characters; an endless sentence is first cut by length, which keeps the work linear
 
 
@@ -69,12 +71,13 @@ def _outline(piece: Piece) -> str:
 
 
 def _without_trimmings(outline: str, start: int, end: int) -> tuple[int, int]:
-    """Leave out bullets, list numbers, and ornaments at either end."""
+    """Leave out bullets, list numbers, ornaments at either end, and the brackets around a word or two."""
     if bullets := _BULLETS.match(outline, start, end):
         start = bullets.end()
     while end > start and (outline[end - 1].isspace() or outline[end - 1] in _ORNAMENT + "›→"):
         end -= 1
-    return start, end
+    enclosed = _ENCLOSED.fullmatch(outline, start, end)
+    return enclosed.span(1) if enclosed else (start, end)
 
 
 def _windows(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:

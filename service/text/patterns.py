@@ -20,11 +20,13 @@ _SUFFIXES = (
     "|txt|md|pdf|docx?|xlsx?|pptx?|csv|json|ya?ml|toml|xml|html?|css|js|ts|py|rs|java|cpp|sh|ini|cfg|conf|log|lock"
     "|png|jpe?g|gif|svg|mp[34]|zip|gz|exe|dll"
 )
+_UNIT = r"(?:[mn]s|p[xt]|r?em|v[hw]|dpi|fps|[kKMGT]i?[Bb]|[kMG]?Hz)\b"
 
 _ORDERED = (
     r"(?!(?<=\d)%[a-z]{2})"  # printf, but not "100%sure"
     r"%(?:[-+0#']{0,3}(?:\d{1,3}|\*)?(?:\.(?:\d{1,3}|\*))?(?:hh?|ll?|z)?[sdifuxXegcr@])(?!\w{1,40}%)",
     r"\{(?::[^{}\n]{0,20})?\}",
+    r"(?:\x1b|\\(?:033|e|x1[bB]|u001[bB]))\[[\d;]{0,30}[A-Za-z]",  # a terminal's colour codes
     r"\[X\d{1,9}X\]",  # Weblate's markers, which may stand for tags
     r"</?[A-Za-z0-9][\w:.-]{0,60}(?: [\w:-]{1,60}=[^<>\n]{0,500}| ?/)?>",
     r"\[/?(?:[biu]|url|img|quote|code|color|size)(?:=[^\]\n]{0,500})?\]",  # BBCode
@@ -68,6 +70,7 @@ _SPANS = (
     r"|(?<=(?:[Vv]ersion|[Rr]elease|[a-z,] i?[A-Z][A-Za-z]{1,20}) )\d++\.\d++(?!\w|%| ?(?:[mb]illion|per ?cent))"
     r"|\d++(?:-\d++){2,}+|\d{6,}+(?![\w-])|(?<!\d[ ,:'’])0\d{2,}+(?![\w-])"
     r"|(?=[A-Za-z0-9-]{6})(?=[A-Za-z0-9-]{0,40}?(?:[A-Za-z]\d|\d[A-Z]|[A-Z]{2}-\d))[A-Za-z0-9]++(?:-[A-Za-z]{0,4}\d\w*+|-[A-Z]++\b)*+(?<=\d\w*|\d[\w-]{1,40})"
+    rf"|\d++(?:\.\d++)?{_UNIT}"
     r"|[A-Z]{1,4}&[A-Z]{1,4}\b"
     r"|[a-z]{2,40}+[A-Z][a-z][A-Za-z0-9]*+"  # camelCase
     rf"|_*+{IN_WORD}++_++{IN_WORD}{_NAME}*+|__{IN_WORD}++__"
@@ -85,7 +88,7 @@ _PROTECTED = regex.compile(
 )
 # Most sentences are nothing but ordinary words and numbers, and skip the costly search.
 _WORD = r"(?:\p{Lu}{1,20}+\p{Ll}{0,40}+|\p{Ll}{1,40}+|\p{Lo}[\p{Lo}\p{M}]*+)"
-_NUMBER = r"[$£€]?[1-9]\d{0,3}+(?:,\d{3})?+(?:%|[a-z]{1,2}+|(?:-[a-z]{1,20}+)++)?"
+_NUMBER = rf"[$£€]?[1-9]\d{{0,3}}+(?:,\d{{3}})?+(?!{_UNIT})(?:%|[a-z]{{1,2}}+|(?:-[a-z]{{1,20}}+)++)?"
 _PROSE = regex.compile(
     rf"(?:[\"'“‘„(]*+(?:{_WORD}(?:['’-]{_WORD})*+|(?:\p{{Lu}}\.)++|{_NUMBER}|[-–—])[.,!?\"'”“’)]*+[:;]?(?:\s|$))*+"
 )

@@ -8,10 +8,11 @@ from tolka.service.text.contract import Document
 from tolka.service.text.passages import Splitter
 from tolka.service.text.pieces import Kind, Piece, literal, space, tag
 
-_LINE_END = regex.compile(r"(?<![^\S\r\n])([^\S\r\n]*+(?:\r\n|[\r\n])\s*+)")
-_ONE_LINE_END = regex.compile(r"[ \t]*(?:\r\n|[\r\n])[ \t]*")
+_LINE_END = regex.compile(r"(?<![^\S\r\n])([^\S\r\n]*+(?:\r\n|[\r\n])\s*+(?:(?:>++ )++(?=\S))?)")
+_ONE_LINE_END = regex.compile(r"[ \t]*(?:\r\n|[\r\n])[ \t>]*")
 _ENDS_SENTENCE = regex.compile(r"(?r)\p{STerm}[\"'”’»)]*\s*$")
 _LOWER_CASE_WORD = regex.compile(r"\p{Ll}++(?![.)] )")
+_ENDS_OPEN = regex.compile(r"(?r) (?:an?|and|at|but|by|for|from|in|of|on|or|that|the|to|with)")
 _SHORTEST_WRAPPED_LINE = 40
 
 _COLUMN = r"\t\s*+|[ ]{3}\s*+|[\v\f\x85\u2028\u2029]"
@@ -20,7 +21,13 @@ _COLUMNS = regex.compile(f"({_COLUMN})")
 _ICU_HEAD = r"\{\s*+\w++\s*+,\s*+(?:plural|select|selectordinal)\s*+,[^{}]{1,100}\{"
 _ICU_START = regex.compile(_ICU_HEAD)
 _ICU_SYNTAX = regex.compile(rf"({_ICU_HEAD}|\{{[^{{}}]{{1,100}}\}}(*SKIP)(*FAIL)|\}}\s*+=?\w++\s*+\{{|\}}|{_COLUMN})")
-_TAG_PAIR = regex.compile(r"(<(\w{1,30})(?: [^<>]{1,500})?>)(?=\S)([^<>]{1,500})(?<=\S)(</\2>)")
+_PAIR = regex.compile(
+    r"(?P<opening><(?P<name>\w{1,30})(?: [^<>]{1,500})?>)(?=\S)(?P<words>[^<>]{1,500})(?<=\S)(?P<closing></(?P=name)>)"
+    r"|(?<!\S)(?P<opening>(?P<name>\*\*?|_))(?P<words>\p{L}[\w ,.'’!?-]{1,200}?)(?<![ _])"
+    r"(?P<closing>(?P=name))(?=[.,:;!?]*+(?!\S))"
+)
+# The access key of a menu item: "&Open", "Save &as", "E&xit".
+_ACCESS_KEY = regex.compile(r"((?:\p{L}++ ){0,5}(?:\p{Lu}\p{Ll}?(?=&\p{Ll}))?)&(\p{L}\p{Ll}*+(?: \p{L}++){0,5}[.…:]*+)")
 
 
 def split_plain(text: str, splitter: Splitter) -> Document:
@@ -57,7 +64,7 @@ def _find_wrapped(lines: list[str], ends: list[str]) -> list[bool]:
         line, following = lines[index], lines[index + 1]
         wrapped[index] = bool(
             len(line) >= _SHORTEST_WRAPPED_LINE
-            and _LOWER_CASE_WORD.match(following)
+            and (_LOWER_CASE_WORD.match(following) or (following[:1].isalpha() and _ENDS_OPEN.match(line)))
             and _ONE_LINE_END.fullmatch(ends[index])
             and not _ENDS_SENTENCE.match(line)
             and "\t" not in line
@@ -67,11 +74,14 @@ def _find_wrapped(lines: list[str], ends: list[str]) -> list[bool]:
 
 
 def _read(text: str) -> Iterator[Piece]:
-    """Tags that hug words, as in the strings of many programs, are markup even in plain text."""
+    """Tags that hug words, a chat's `*emphasis*` and a menu's access key are markup even in plain text."""
+    if "&" in text and (item := _ACCESS_KEY.fullmatch(text)):
+        yield from (literal(item[1]), tag(Kind.OPEN, "&"), literal(item[2]))
+        return
     done = 0
-    if "</" in text:
-        for pair in _TAG_PAIR.finditer(text):
-            opening, name, words, closing = pair.groups()
+    if "</" in text or "*" in text or "_" in text:
+        for pair in _PAIR.finditer(text):
+            opening, name, words, closing = pair.group("opening", "name", "words", "closing")
             yield from (literal(text[done : pair.start()]), tag(Kind.OPEN, opening, name))
             yield from (literal(words), tag(Kind.CLOSE, closing, name))
             done = pair.end()

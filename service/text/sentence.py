@@ -12,7 +12,7 @@ from tolka.service.text.boundaries import best_cut, clause_start
 from tolka.service.text.contract import Document, Model, Rendered, Vocabulary
 from tolka.service.text.groups import render, size_of
 from tolka.service.text.missing_letters import fill_missing_letters
-from tolka.service.text.names import count_lost, find_names, seems_invented
+from tolka.service.text.names import count_lost, find_names, find_tagged_names, seems_invented
 from tolka.service.text.pieces import BREAKS, OBJECT, SPANS, TAGS, Cursor, Kind, Piece, raw_of, text_of
 from tolka.service.text.protection import Range, join_neighbours, protect
 from tolka.service.text.restoring import Escape, restore, spelling_as_in
@@ -58,7 +58,20 @@ class Sentence:
         lost = guards.lost_numbers(source, translation)
         if lost or not self.masked.survives_in(translation):
             return await self._recover(model, lost)
+        if self.masked.marks and (names := await self._lost_names(model, translation)):
+            return await self._recover(model, lost, names)
         return await self._better_in_halves(model, translation) or await self._finish(model, translation)
+
+    async def _lost_names(self, model: Model, translation: str) -> list[Range]:
+        """Tagged names that are gone, although the model, shown them alone, has no other word for them."""
+        text = text_of(self.pieces)
+        return [
+            Range(start, end)
+            for start, end in find_tagged_names(self.pieces, text, model)
+            if (name := text[start:end]) not in translation
+            and name != text
+            and (await model.translate(name)).text.strip(" .") == name
+        ]
 
     async def _better_in_halves(self, model: Model, translation: str) -> Rendered | None:
         """For a translation that seems to have dropped a clause, or to be about something else."""
@@ -90,10 +103,10 @@ class Sentence:
                 usable += source[-1]
         return usable
 
-    async def _recover(self, model: Model, lost_numbers: set[str]) -> Rendered:
-        """Try other stand-ins, now for the lost numbers too; then clause by clause; then around the spans."""
+    async def _recover(self, model: Model, lost_numbers: set[str], lost_names: Sequence[Range] = ()) -> Rendered:
+        """Try other stand-ins, now for lost numbers or names too; then clause by clause; then around the spans."""
         ranges = [Range(*found) for found in guards.find_numbers(text_of(self.pieces), lost_numbers)]
-        pieces = join_neighbours(protect(self.pieces, ranges))
+        pieces = join_neighbours(protect(self.pieces, ranges or lost_names))
         retry = replace(self, pieces=pieces, masked=mask(pieces, model, OTHER_NAMES))
         source = retry.masked.text
         if _fits(retry.masked, model):

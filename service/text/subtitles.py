@@ -9,7 +9,7 @@ from tolka.service.errors import InvalidRequestError
 from tolka.service.text.contract import Document
 from tolka.service.text.html import escape_text, read_text
 from tolka.service.text.passages import Splitter
-from tolka.service.text.pieces import Kind, Piece, space, tag, text_of
+from tolka.service.text.pieces import Kind, Piece, literal, space, tag, text_of
 
 _LINE = regex.compile(r"[^\r\n]*+(?:\r\n|[\r\n]|$)")
 _TIME = r"(?:(\d{1,4}):)?(\d{1,2}):(\d{1,2})(?:[.,](\d{1,3}))?"
@@ -18,6 +18,8 @@ _MARKUP = regex.compile(r"<(/?)([A-Za-z]++)[^<>]{0,200}>|<\d[\d:.]{0,20}>|\{\\[^
 _NEW_VOICE = regex.compile(r"\s*+(?:[-–—]|>>|[\[(♪♫#]|\p{Lu}[\p{Lu} ]{1,30}:)")
 _SPEAKER = regex.compile(r"[-–— ]{0,3}\p{Lu}[\p{Lu}\d ]{1,30}: (?=.{0,200}\p{Ll})")
 _ENDS_SENTENCE = regex.compile(r"(?r)[\p{STerm}…][\"'”’»]*\s*$")
+_LEADING_DOTS = regex.compile(r"(?:\.{2,}+|…) ?(?=\w)")
+_TRAILING_DOTS = regex.compile(r"(?r)(?<=\w)(?:\.{2,}+|…)")
 _LONGEST_PAUSE_S = 3.0  # within one sentence
 
 
@@ -43,13 +45,24 @@ def split_subtitles(text: str, splitter: Splitter) -> Document:
     for line in lines:
         between = text[previous.end if previous else 0 : line.start]
         if previous and _continues(previous, line, is_punctuated) and "<v" not in text[line.start : line.start + 2]:
-            passage.append(space(between, Kind.WRAP if line.pause_s is None else Kind.CUE))
+            kind = Kind.WRAP if line.pause_s is None else Kind.CUE
+            passage[-1:] = [*_join(passage[-1], space(between, kind), line.pieces[0]), *line.pieces[1:]]
         else:
             document += [*splitter.split(passage, escape), between]
-            passage = []
-        passage += line.pieces
+            passage = [*line.pieces]
         previous = line
     return [*document, *splitter.split(passage, escape), text[previous.end if previous else 0 :]]
+
+
+def _join(last: Piece, gap: Piece, first: Piece) -> list[Piece]:
+    """Dots that carry a sentence over, as in "I would... / ...but no", belong to the break and not to the sentence."""
+    leading = _LEADING_DOTS.match(first.text) if first.text == first.raw else None
+    if not leading:
+        return [last, gap, first]
+    raw = f"{gap.raw}{leading[0]}"
+    if last.text == last.raw and (trailing := _TRAILING_DOTS.match(last.text)):
+        last, raw = literal(last.text[: trailing.start()]), trailing[0] + raw
+    return [last, space(raw, gap.kind), literal(first.text[leading.end() :])]
 
 
 def _cue_lines(text: str, is_webvtt: bool) -> Iterator[_Line]:
@@ -95,6 +108,8 @@ def _continues(previous: _Line, line: _Line, is_punctuated: bool) -> bool:
     """Whether a sentence may run on from one line to the next."""
     if not previous.text or not line.text or _NEW_VOICE.match(line.text) or previous.text[-1] in "])♪♫":
         return False
+    if _LEADING_DOTS.match(line.text) and not _LEADING_DOTS.match(line.pieces[0].text):
+        return False  # behind a tag, the dots cannot join the break
     if line.pause_s is None:
         return True
     if line.pause_s > _LONGEST_PAUSE_S:

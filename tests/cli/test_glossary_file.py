@@ -39,8 +39,3 @@ def test_an_unclear_glossary_is_refused_with_its_place(tmp_path, name, content, 
     (tmp_path / name).write_text(content)
     with pytest.raises(InvalidRequestError, match=named):
         read_glossary(tmp_path / name, "en", "de")
-
-
-def test_a_term_with_its_accent_saved_apart_matches_both_spellings(tmp_path):
-    (tmp_path / "terms.csv").write_text("cafe\u0301,Kaffeehaus", "utf-8")
-    assert set(read_glossary(tmp_path / "terms.csv", None, "de")) == {"caf\xe9", "cafe\u0301"}

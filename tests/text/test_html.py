@@ -109,3 +109,18 @@ def test_mentions_tags_and_links_built_from_several_elements_stay_whole():
 def test_deep_nesting_is_no_trouble(name):
     around = f"<{name}>" * 5000 + "{}" + f"</{name}>" * 5000
     assert html(around.format("deep down")) == around.format("DEEP DOWN")
+
+
+def test_a_tagged_name_that_the_model_garbles_is_protected():
+    model = FakeModel(lambda sentence: sentence.replace("We met Okafor", "We met Okapi").replace("We met", "Da war"))
+    assert html("We met <b>Okafor</b>", model) == "Da war <b>Okafor</b>"
+
+
+def test_a_tagged_name_with_a_translation_of_its_own_gets_it():
+    model = FakeModel(lambda sentence: sentence.replace("Vienna", "Wien"), pairs={"Wien": "Vienna"})
+    assert html("In <b>Vienna</b>", model) == "In <b>Wien</b>"
+
+
+@pytest.mark.parametrize("name", ["li", "dd"])
+def test_a_sibling_ends_an_item_and_its_paragraph(name):
+    assert html(f"<{name} translate=no><p>one<{name}>two") == f"<{name} translate=no><p>one<{name}>TWO"

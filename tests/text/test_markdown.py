@@ -80,6 +80,8 @@ def test_a_link_named_by_its_text_keeps_its_definition():
     [
         ("1. Mai", "1\\. Mai"),
         ("# a *b* [c](d)", "\\# a \\*b\\* \\[c\\](d)"),
+        ("Platz #1 kostet 5 $.", "Platz #1 kostet 5 $."),
+        (": so", ": so"),
         ("C# & a_b - 5 > 3!", "C# & a_b - 5 > 3!"),
     ],
 )
@@ -95,3 +97,12 @@ def test_markup_that_would_change_its_meaning_stays_in_place():
 def test_deep_nesting_is_refused():
     with pytest.raises(InvalidRequestError, match="100 levels"):
         markdown("> " * 100 + "deep down")
+
+
+def test_translate_no_lasts_across_blank_lines():
+    kept = '<div translate="no">\n\n# Keep\n\nkeep *this* ![and this](a.png)\n\n</div>'
+    assert markdown(f"before\n\n{kept}\n\nafter") == f"BEFORE\n\n{kept}\n\nAFTER"
+
+
+def test_a_tag_left_open_in_a_paragraph_ends_with_it():
+    assert markdown("use <code>this\n\nthen go") == "USE <code>this\n\nTHEN GO"

@@ -101,3 +101,43 @@ def test_an_overlong_text_is_refused():
 def test_the_model_is_sent_no_more_than_a_long_text_holds(unit):
     text = unit * 3000
     assert sum(map(len, seen_in(text, alphabet=lambda _: True))) <= len(text)
+
+
+def test_a_quoted_mail_is_unwrapped_and_keeps_its_marks():
+    text = "> > The committee met on Monday and decided that\n> > the bridge will stay open."
+    assert seen_in(text) == ["The committee met on Monday and decided that the bridge will stay open."]
+    assert run(text, FakeModel(shout)).text == text.upper()
+
+
+def test_a_line_that_ends_in_a_small_word_goes_on_before_a_name():
+    text = "The committee met on Monday and wrote a letter to\nAnn Lee about the bridge."
+    assert seen_in(text) == [text.replace("\n", " ")]
+
+
+@pytest.mark.parametrize("text", ["(optional)", "[door slams]", '"Save"', "“Not now”"])
+def test_a_word_or_two_are_translated_without_their_brackets(text):
+    assert seen_in(text) == [text[1:-1]]
+
+
+@pytest.mark.parametrize("mark", ["*", "**", "_"])
+def test_chat_emphasis_follows_its_words(mark):
+    model = FakeModel(lambda _: "Heute geht es nicht.", pairs={"Heute": "today"})
+    assert run(f"It will not work {mark}today{mark}.", model).text == f"{mark}Heute{mark} geht es nicht."
+    assert model.seen == ["It will not work today."]
+
+
+def test_a_product_is_not_emphasis():
+    assert seen_in("Take 2 * width * height") == ["Take 2 * width * height"]
+
+
+@pytest.mark.parametrize(
+    ("item", "translation", "expected"),
+    [
+        ("&Open", "Öffnen", "&Öffnen"),
+        ("E&xit", "Beenden", "&Beenden"),
+        ("Save &as...", "Sichern als...", "Sichern &als..."),
+    ],
+)
+def test_a_menu_item_keeps_one_access_key(item, translation, expected):
+    model = FakeModel(lambda _: translation, pairs={"Beenden": "Exit", "als": "as"})
+    assert (run(item, model).text, model.seen) == (expected, [item.replace("&", "")])

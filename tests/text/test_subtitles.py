@@ -34,7 +34,7 @@ def test_speakers_sounds_and_long_pauses_part_sentences():
     assert seen_in(srt("- Ready\n- Not yet", "[door slams]", "ANN: Who is it"), Format.SUBTITLES) == [
         "Ready",
         "Not yet",
-        "[door slams]",
+        "door slams",
         "Who is it",
     ]
     assert seen_in(srt("and then", "we left", seconds_apart=20), Format.SUBTITLES) == ["and then", "we left"]
@@ -51,3 +51,16 @@ def test_webvtt_keeps_all_but_its_cue_text():
 def test_text_without_cues_is_refused():
     with pytest.raises(InvalidRequestError, match="no SRT or WebVTT cues"):
         run("Just some words.", FakeModel(), Format.SUBTITLES)
+
+
+@pytest.mark.parametrize(("end", "start"), [("...", "..."), ("…", "… "), ("", "...")])
+def test_dots_that_carry_a_sentence_over_stay_at_the_break(end, start):
+    model = FakeModel(lambda _: "Ich würde gern kommen, aber es regnet.")
+    result = run(srt(f"I would like to come{end}", f"{start}but it rains."), model, Format.SUBTITLES)
+    assert model.seen == ["I would like to come but it rains."]
+    assert result.text == srt(f"Ich würde gern kommen,{end}", f"{start}aber es regnet.")
+
+
+def test_dots_behind_a_tag_start_a_new_sentence():
+    text = srt("<i>I would come...</i>", "<i>...but it rains.</i>")
+    assert seen_in(text, Format.SUBTITLES) == ["I would come...", "but it rains."]
