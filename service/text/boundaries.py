@@ -9,12 +9,19 @@ import sentencex  # type: ignore[import-untyped]
 from tolka.service.text.pieces import OBJECT
 
 _CLOSERS = r"\"'”’“»«)\]」』）*_"
+_OPENERS = "The|There|These|This|They|It|He|She|We|After|Although|As|If|When|While"
 _POSSIBLE_END = regex.compile(
     rf"(?<!\p{{STerm}})(?P<stop>\p{{STerm}}++|…)(?:[{_CLOSERS}{OBJECT}]|\s[»”](?!\w))*+\s++(?=\S)"
     rf"|(?P<wide>[。！？｡]++)[”’」』）]*+\s*+(?=\S)"
     r"|[.!?](?<=\s\p{Ll}{3,20}.|\p{Ll}[!?])(?=\p{Lu}\p{Ll}++[ ,])"  # a forgotten space
     # An English heading that has run into its text.
-    r"| (?=(?:The|There|These|This|They|It)(?:['’]s)? \p{Ll})(?<=(?:[^ ]{1,30} ){3}[^ ]{1,30}\p{L}['’)]? )"
+    rf"| (?=(?:{_OPENERS})(?:['’]s)? \p{{Ll}})(?<=(?:[^ ]{{1,30}} ){{3}}[^ ]{{1,30}}\p{{L}}['’)]? )"
+)
+# "A" is also a label, as in "vitamin A", so it counts only after a first few words that read like a headline.
+_LABELLED = "appendix|category|class|column|grade|group|hepatitis|influenza|option|plan|point|section|team|type|vitamin"
+_HEADLINE = regex.compile(
+    rf"(?=\p{{Lu}})(?:(?!(?i:an?|the|is|are|was|were|you) )[^ .!?]{{1,30}}+ ){{4,14}}?(?!(?:{_LABELLED}) )\p{{Ll}}++ "
+    r"(?=A (?!(?:and|or|to|in|with) )(?:\p{Ll}++(?<![^s]s) |\d++-))"
 )
 # sentencex never splits within quotes or brackets, but a model given two sentences tends to drop one.
 _WITHOUT_QUOTES = str.maketrans(dict.fromkeys("\"'“”‘’„«»()[]「」『』（）*_\n", " ") | {OBJECT: "X"})
@@ -24,6 +31,8 @@ _LAST_WORD = regex.compile(r"(?r)\w{0,20}")
 _ABBREVIATIONS = frozenset(
     {"Ms", "Mx", "Mme", "Mlle", "Sen", "Rep", "Gov", "Gen", "Lt", "Sgt", "Capt", "Col", "Rev", "Supt"}
 ) | {"incl", "excl", "approx"}
+# sentencex takes these for abbreviations, and a span for an initial.
+_PLAIN_ENDING = regex.compile(rf"(?r)(?:\b(?:me|no|ok|OK|art|ill|may|miss|ore)|{OBJECT})\.")
 _SHORTEST_UNLIKELY_ABBREVIATION = 7
 
 _CLAUSE_ENDS = (
@@ -42,7 +51,10 @@ _WORD_ENDS = (
 def sentence_starts(text: str, language: str) -> Iterator[int]:
     """The offset of each sentence but the first."""
     agreed: list[int] | None = None
-    for match in _POSSIBLE_END.finditer(text):
+    headline = _HEADLINE.match(text) if language == "en" and " A " in text else None
+    if headline:
+        yield headline.end()
+    for match in _POSSIBLE_END.finditer(text, headline.end() if headline else 0):
         start = match.end()
         if match["stop"] is None or match["stop"][-1] not in ".!?…":
             yield start
@@ -54,6 +66,9 @@ def sentence_starts(text: str, language: str) -> Iterator[int]:
         if text[word : word + 1].islower() and not _ends_before_lower_case(match[0], last_word, text):
             continue
         if match["stop"][-1] != "." or OBJECT in match[0]:
+            yield start
+            continue
+        if text[word : word + 1].isupper() and _PLAIN_ENDING.match(text, 0, match.end("stop")):
             yield start
             continue
         if agreed is None:
@@ -74,7 +89,7 @@ def _ends_before_lower_case(ending: str, last_word: str, text: str) -> bool:
     stop = ending.rstrip()
     return (
         text[0].islower()
-        if stop in ("!", "?")
+        if not stop.strip("!?")
         else stop == "." and (text[0].islower() or len(last_word) >= _SHORTEST_UNLIKELY_ABBREVIATION)
     )
 

@@ -20,6 +20,13 @@ _IDEOGRAPHS = regex.compile(r"\p{Han}")
 _REPEAT = regex.compile(r"(.{2,80}?)\1{2,}")
 _NOT_LETTERS = regex.compile(r"\W+")
 
+_WORD = regex.compile(r"\p{L}+")
+# Common in English, and seldom words of other languages.
+_ENGLISH = frozenset(
+    {"the", "and", "of", "with", "that", "this", "it", "you", "your", "they", "what", "have", "would", "be", "going"}
+)
+_FEWEST_UNTRANSLATED = 3
+
 _NUMBER = regex.compile(r"\d+(?:[.,]\d+)*")
 _SEPARATOR = regex.compile(r"(?<=\d)[.,'’](?=\d)")
 _SPACED_THOUSANDS = regex.compile(r"(?<=\d)[.,]?\s(?=\d{3}(?!\d))")
@@ -43,6 +50,16 @@ def _most_repeats(text: str) -> int:
     letters = _NOT_LETTERS.sub(" ", text.lower()) + " "
     repeats = (len(match[0]) // len(match[1]) for match in _REPEAT.finditer(letters) if not match[1].strip().isdigit())
     return max(repeats, default=1)
+
+
+def is_still_english(source: str, translation: str) -> bool:
+    """Whether the model copied or reworded most of an English sentence. Names, having capitals, do not count."""
+    if _ENGLISH.isdisjoint(translation.split()):
+        return False
+    known = _ENGLISH.union(_WORD.findall(source))
+    words = _WORD.findall(translation)
+    english = sum(word in known and word.islower() for word in words)
+    return english >= _FEWEST_UNTRANSLATED and 2 * english > len(words)
 
 
 def is_too_short(source: str, translation: str) -> bool:

@@ -38,6 +38,7 @@ _ENDED_BY = {
     "tr": ("p", "td", "th", "tr"),
 }
 _TRANSLATED_ATTRIBUTES = _names("alt aria-label placeholder title")
+_DESCRIPTIONS = _names("description og:description og:title twitter:description twitter:title")
 _SPECIAL = re.compile(r"(?P<space>[ \t\r\n\f]{2,}|[\t\r\n\f])|&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z]\w{1,31});?")
 _LOWER_CASE_AHEAD = re.compile(r"\s{0,200}[a-zà-öø-ÿ]")
 
@@ -112,6 +113,15 @@ def read_text(raw: str, view: str) -> Iterator[Piece]:
         yield literal(raw[done:])
 
 
+def _prose_attributes(name: str, values: dict[str, str]) -> frozenset[str]:
+    if name == "meta" and values.get("name", values.get("property")) in _DESCRIPTIONS:
+        return _TRANSLATED_ATTRIBUTES | {"content"}
+    # A form sends the value of a button that has a name, and its server may depend on that.
+    if name == "input" and values.get("type") in ("button", "reset", "submit") and "name" not in values:
+        return _TRANSLATED_ATTRIBUTES | {"value"}
+    return _TRANSLATED_ATTRIBUTES
+
+
 class Flow:
     """Gathers text and tags, in order, into a document. Markdown uses it too, since it may hold HTML."""
 
@@ -152,8 +162,9 @@ class Flow:
             self._nesting.close(self._nesting.innermost)
         attributes = list(attributes_of(raw))
         was_keeping = self._nesting.keeps
-        translated = self._is_translated(name, {attribute.name: attribute.value.lower() for attribute in attributes})
-        rewritten = self._rewrite(raw, attributes) if translated else raw
+        values = {attribute.name: attribute.value.lower() for attribute in attributes}
+        translated = self._is_translated(name, values)
+        rewritten = self._rewrite(raw, attributes, _prose_attributes(name, values)) if translated else raw
         if not is_empty:
             self._nesting.open(name, keeps_content=not translated or name in _KEPT)
         if name in _BLOCKS or (was_keeping and translated):
@@ -190,17 +201,17 @@ class Flow:
         )
         return not self._nesting.keeps and not is_foreign_phrase
 
-    def _rewrite(self, raw: str, attributes: list[Attribute]) -> str | Segment:
+    def _rewrite(self, raw: str, attributes: list[Attribute], prose: frozenset[str]) -> str | Segment:
         parts: Document = []
         done = 0
         for attribute in attributes:
             if attribute.name in ("lang", "xml:lang") and attribute.value:
                 value: str | Segment = escape(self._splitter.job.target_language)
-            elif attribute.name in _TRANSLATED_ATTRIBUTES:
+            elif attribute.name in prose:
                 value = as_one(self._splitter.split(list(read_text(attribute.value, attribute.value)), escape))
             else:
                 continue
-            if not attribute.quoted and attribute.name in _TRANSLATED_ATTRIBUTES:
+            if not attribute.quoted and attribute.name in prose:
                 value = _UnquotedValue(attribute.value, value)
             parts += [raw[done : attribute.start], value]
             done = attribute.end

@@ -7,6 +7,7 @@ from itertools import pairwise
 import regex
 
 from tolka.service.text.boundaries import best_cut, sentence_starts
+from tolka.service.text.chat import spell_out
 from tolka.service.text.contract import Document, Vocabulary
 from tolka.service.text.folding import fold
 from tolka.service.text.job import Job
@@ -40,12 +41,14 @@ class Splitter:
             return raw_of(pieces)
         if ranges := find_ranges(pieces, self.vocabulary, self.job.terms, escape):
             pieces = protect(pieces, ranges)
-        text = text_of(pieces)
-        outline = "".join(map(_outline, pieces))
-
         context = Context(
             primary_language(self.job.source_language), primary_language(self.job.target_language), escape
         )
+        if context.source_language == "en":
+            pieces = spell_out(pieces)
+        text = text_of(pieces)
+        outline = "".join(map(_outline, pieces))
+
         cursor = Cursor(pieces)
         document: Document = []
         for start, end in _sentences(text, outline, context.source_language):

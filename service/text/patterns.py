@@ -59,11 +59,13 @@ _SPANS = (
     r"`[^`\n]{1,200}`",
     rf"(?<![\w/.~\\])(?:(?:~|\.\.?)?/[\w.-]++/|(?:~|\.\.?)/|[A-Z]:\\|\\\\){_URL_TAIL}",  # paths
     r"(?<![^\s(\"'])--[a-z][\w-]*+(?:=[\w/-]++)?",
+    r"(?<![^\s(\"'])(?:\*?\.[a-z][a-z0-9]++(?:\.[a-z]++)*+|\w{2,40}+/(?![^\s.,)]))",  # .env, *.tmp, build/
     r"(?<![\w+])\+\d{1,3}(?:[ -]\(?\d{1,8}\)?){2,6}",  # telephone numbers
     # From here on, only at the start of a token.
     rf"(?<![{IN_WORD}_.-])(?:"
     rf"(?:[{IN_WORD}_-]++[./]){{1,10}}(?<=\.)(?:{_SUFFIXES}){_TOKEN_END}(?:[/:?](?=\w){_URL_TAIL})?"
     r"|[A-Za-z_][\w.]{0,100}+\(\)"
+    r"|[A-Za-z_][\w.]{1,60}+=[\w/-]++(?:\.\w++)*+"  # a setting
     r"|[a-z_]\w{1,40}+(?:\.[a-z_]\w++)++"
     r"|v?\d++(?:\.\d++){2,}+(?:[-+]?[A-Za-z]\w*+(?:\.\d++)*+)?|v\d++(?:\.\d++)?"
     # A decimal after a name is a version, whose point must not become a comma.

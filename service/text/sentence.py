@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import regex
 
-from tolka.service.text import guards
+from tolka.service.text import capitals, guards
 from tolka.service.text.boundaries import best_cut, clause_start
 from tolka.service.text.contract import Document, Model, Rendered, Vocabulary
 from tolka.service.text.groups import render, size_of
@@ -52,7 +52,13 @@ class Sentence:
     async def translate(self, model: Model) -> Rendered:
         source = self.masked.text
         translation = await self._ask(model, source)
-        if translation is None:
+        if self._is_untranslated(translation) and source[0].islower():
+            capitalised = capitals.upper(source, [(0, 1)])
+            if (second := await self._ask(model, capitalised)) not in (None, capitalised):
+                translation = second
+        if self._is_untranslated(translation) and len(source) >= _SHORTEST_TO_HALVE:
+            return await self._in_halves(model)
+        if translation is None or self._is_untranslated(translation):
             kept = await render(raw_of(self.pieces), model)
             return Rendered(kept.text, (guards.SOURCE_KEPT, *kept.warnings))
         lost = guards.lost_numbers(source, translation)
@@ -61,6 +67,16 @@ class Sentence:
         if self.masked.marks and (names := await self._lost_names(model, translation)):
             return await self._recover(model, lost, names)
         return await self._better_in_halves(model, translation) or await self._finish(model, translation)
+
+    def _is_untranslated(self, translation: str | None) -> bool:
+        return (
+            translation is not None
+            and self.context.source_language == "en" != self.context.target_language
+            and guards.is_still_english(self.masked.text, translation)
+        )
+
+    async def _in_halves(self, model: Model) -> Rendered:
+        return await render(_split_at(self.pieces, best_cut(text_of(self.pieces)), model, self.context), model)
 
     async def _lost_names(self, model: Model, translation: str) -> list[Range]:
         """Tagged names that are gone, although the model, shown them alone, has no other word for them."""
@@ -80,7 +96,7 @@ class Sentence:
         too_short = guards.is_too_short(source, translation)
         if len(source) < _SHORTEST_TO_HALVE or not (too_short or seems_invented(source, names, translation)):
             return None
-        halves = await render(_split_at(self.pieces, best_cut(text_of(self.pieces)), model, self.context), model)
+        halves = await self._in_halves(model)
         if halves.warnings or guards.is_too_short(source, halves.text):
             return None
         return halves if too_short or count_lost(names, halves.text) < count_lost(names, translation) else None

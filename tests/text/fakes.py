@@ -71,6 +71,7 @@ def run(
 
 
 def seen_in(text: str, format: Format = Format.TEXT, **options: object) -> list[str]:
-    model = FakeModel(**options)
-    assert run(text, model, format).text == text
+    assert run(text, FakeModel(**options), format).text == text
+    model = FakeModel(shout, **options)
+    run(text, model, format)
     return model.seen

@@ -83,3 +83,24 @@ def test_a_changed_number_is_protected_and_tried_again():
 def test_numbers_may_be_written_the_targets_way(source, translation):
     model = FakeModel(lambda _: translation)
     assert (run(source, model).text, len(model.seen)) == (translation, 1)
+
+
+def test_a_sentence_that_stays_english_is_tried_with_a_capital():
+    result = run("the cat sat down", FakeModel(lambda s: "Die Katze saß" if s[0] == "T" else s))
+    assert (result.text, kinds(result)) == ("Die Katze saß", [])
+
+
+def test_a_long_sentence_that_stays_english_is_translated_in_halves():
+    text = "Great product for the price - would buy it again"
+    result = run(text, FakeModel(lambda sentence: sentence if sentence == text else shout(sentence)))
+    assert (result.text, kinds(result)) == (text.upper(), [])
+
+
+def test_english_that_the_model_reworded_gives_way_to_the_source():
+    result = run("I do not know what you mean", FakeModel(lambda _: "I know what you mean"))
+    assert (result.text, kinds(result)) == ("I do not know what you mean", [WarningKind.SOURCE_KEPT])
+
+
+def test_an_english_title_in_a_translation_is_no_fault():
+    result = run("Read The Lord of the Rings", FakeModel(lambda _: "Lies The Lord of the Rings"))
+    assert (result.text, kinds(result)) == ("Lies The Lord of the Rings", [])

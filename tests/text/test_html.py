@@ -124,3 +124,18 @@ def test_a_tagged_name_with_a_translation_of_its_own_gets_it():
 @pytest.mark.parametrize("name", ["li", "dd"])
 def test_a_sibling_ends_an_item_and_its_paragraph(name):
     assert html(f"<{name} translate=no><p>one<{name}>two") == f"<{name} translate=no><p>one<{name}>TWO"
+
+
+@pytest.mark.parametrize(
+    ("tag", "expected"),
+    [
+        ("<meta name=description content='{}'>", "GO ON"),
+        ("<meta content='{}' property='og:title'>", "GO ON"),
+        ("<input type=submit value='{}'>", "GO ON"),
+        ("<meta name=robots content='{}'>", "go on"),
+        ("<input type=submit name=action value='{}'>", "go on"),
+        ("<input type=hidden value='{}'>", "go on"),
+    ],
+)
+def test_descriptions_and_button_labels_are_translated_but_data_is_not(tag, expected):
+    assert html(tag.format("go on")) == tag.format(expected)

@@ -15,12 +15,19 @@ from tolka.service.text.documents import MAX_CHARACTERS
         ['"Why?" she asked.'],
         ["(See the plan.", "It is short.)"],
         ["Council votes to keep the pool", "The vote was close, The Times said."],
+        ["Council votes to keep the pool", "After a long night, it stays."],
+        ["Council votes to keep town pool", "A close vote ended the night."],
+        ["Doctors often tell people to take vitamin A daily."],
+        ["Copy all rows from server A to server B."],
+        ["Most users say that button A looks better."],
+        ["Write to me.", "Tom said no.", "Ann has no. 5."],
+        ["thanks!!!", "see you"],
         ["we left early.", "it was raining"],
         ["Das war am 3. Mai.", "Dann kam der Regen."],
     ],
 )
 def test_sentences_are_found(sentences):
-    model = FakeModel()
+    model = FakeModel(shout)
     run(" ".join(sentences), model, source="de-AT" if "Mai" in sentences[0] else "en")
     assert model.seen == sentences
 
@@ -141,3 +148,25 @@ def test_a_product_is_not_emphasis():
 def test_a_menu_item_keeps_one_access_key(item, translation, expected):
     model = FakeModel(lambda _: translation, pairs={"Beenden": "Exit", "als": "as"})
     assert (run(item, model).text, model.seen) == (expected, [item.replace("&", "")])
+
+
+def test_a_sentence_may_end_on_a_protected_span():
+    assert seen_in("Visit example.org. Prices are low.") == ["Visit X1X.", "Prices are low."]
+
+
+@pytest.mark.parametrize(
+    ("typed", "shown"),
+    [
+        ("Pls call me, i dont know if u can", "Please call me, i don't know if you can"),
+        ("how r u?", "how are you?"),
+        ("see example.org/u/pls w/ @thx", "see X1X with X2X"),
+        ("Ask Sungjae Im", "Ask Sungjae Im"),
+        ("The IMO writes the letter u.", "The IMO writes the letter u."),
+    ],
+)
+def test_the_short_forms_of_chat_are_spelled_out(typed, shown):
+    assert seen_in(typed) == [shown]
+
+
+def test_short_forms_are_left_alone_in_other_languages():
+    assert run("im Haus", FakeModel(shout), source="de", target="en").text == "IM HAUS"

@@ -11,7 +11,8 @@ https://example.org/wiki/Pear_(fruit)?a=1#b www.example.org/a example.org/help n
 first.last+tag@example.co.uk @ann @ann@social.example #slowNews 👩‍👩‍👧 🇸🇪 1️⃣ :party_cat: ;-) {x} {} {{user.name}}
 ${x} $HOME %s %-5.2f %1$s %(name)s %{name} %NAME% $t(key) [X12X] <@U123> <br/> </s> &nbsp; v2.1 1.20.3-rc1
 AB12-3456 9f8a7c6e5d 4711081542 555-010-9999 max_retry_count getValue run() --dry-run /usr/local/bin C:\\Users\\ann
-\\033[1;31m \x1b[0m 250ms 1.5rem 16px 512MiB `ls` R&D Łódź Ελλάδα 出口 ±
+\\033[1;31m \x1b[0m 250ms 1.5rem 16px 512MiB `ls`
+.env *.tar.gz build/ DEBUG=true log.level=warn R&D Łódź Ελλάδα 出口 ±
 """
 
 

@@ -54,6 +54,9 @@ def translator(t5_bundle):
         ("html", "Press <kbd>Page Down</kbd> to see the next page.", ["<kbd>Page Down</kbd>", "Seite"]),
         ("markdown", "# The *new* house\n\nSee the [map](/m) of\nthe `old` city.", ["*neue*", "[Karte](/m)", "`old`"]),
         ("text", "Save the changes and open the window.", ["Änderungen"]),
+        ("text", "Great product - fast delivery - would recommend", ["Produkt", "Lieferung", "empfehlen"]),
+        ("text", "pls tell her that i dont know the way", ["itte", "nicht"]),
+        ("text", "Please edit your .gitignore and .env files.", [".gitignore", ".env", "Dateien"]),
         ("subtitles", CUES, [",\n\n8\n00:01:02,100 --> 00:01:04,000\n", "Regen", "Hause"]),
     ],
 )
