@@ -31,8 +31,8 @@ _LAST_WORD = regex.compile(r"(?r)\w{0,20}")
 _ABBREVIATIONS = frozenset(
     {"Ms", "Mx", "Mme", "Mlle", "Sen", "Rep", "Gov", "Gen", "Lt", "Sgt", "Capt", "Col", "Rev", "Supt"}
 ) | {"incl", "excl", "approx"}
-# sentencex takes these for abbreviations, and a span for an initial.
-_PLAIN_ENDING = regex.compile(rf"(?r)(?:\b(?:me|no|ok|OK|art|ill|may|miss|ore)|{OBJECT})\.")
+# What sentencex takes for an abbreviation even before a capital. A lone "v" is one, in "Roe v. Wade".
+_ENGLISH_WORD = regex.compile(r"(?r) (?:me|no|ok|OK|art|ill|may|miss|ore|[a-uw-z])")
 _SHORTEST_UNLIKELY_ABBREVIATION = 7
 
 _CLAUSE_ENDS = (
@@ -68,7 +68,7 @@ def sentence_starts(text: str, language: str) -> Iterator[int]:
         if match["stop"][-1] != "." or OBJECT in match[0]:
             yield start
             continue
-        if text[word : word + 1].isupper() and _PLAIN_ENDING.match(text, 0, match.end("stop")):
+        if text[word : word + 1].isupper() and _is_no_abbreviation(text, match.start(), language):
             yield start
             continue
         if agreed is None:
@@ -77,6 +77,10 @@ def sentence_starts(text: str, language: str) -> Iterator[int]:
         index = bisect_left(agreed, match.end("stop"))
         if index < len(agreed) and agreed[index] <= word:
             yield start
+
+
+def _is_no_abbreviation(text: str, stop: int, language: str) -> bool:
+    return text.endswith(OBJECT, 0, stop) or (language == "en" and _ENGLISH_WORD.match(text, 0, stop) is not None)
 
 
 def _next_word(text: str, start: int) -> int:

@@ -39,6 +39,8 @@ _ENDED_BY = {
 }
 _TRANSLATED_ATTRIBUTES = _names("alt aria-label placeholder title")
 _DESCRIPTIONS = _names("description og:description og:title twitter:description twitter:title")
+# An icon font draws its picture from an English word.
+_KEPT_CLASS = re.compile(r"(?<!\S)(?:notranslate|material-(?:icons|symbols)\S*)(?!\S)")
 _SPECIAL = re.compile(r"(?P<space>[ \t\r\n\f]{2,}|[\t\r\n\f])|&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z]\w{1,31});?")
 _LOWER_CASE_AHEAD = re.compile(r"\s{0,200}[a-zà-öø-ÿ]")
 
@@ -190,7 +192,7 @@ class Flow:
             self.add([tag(Kind.CLOSE, raw, name)])
 
     def _is_translated(self, name: str, attributes: dict[str, str]) -> bool:
-        if attributes.get("translate") == "no" or "notranslate" in attributes.get("class", "").split():
+        if attributes.get("translate") == "no" or _KEPT_CLASS.search(attributes.get("class", "")):
             return False
         if attributes.get("translate") == "yes":
             return True

@@ -46,7 +46,10 @@ async def restore(masked: Masked, translation: str, model: Model, escape: Escape
     for start, end, raw in [*sorted(edits, key=lambda edit: edit[:2]), (len(translation), len(translation), "")]:
         if start < done:
             raise NoPlaceError
-        if text := translation[done:start]:
+        text = translation[done:start]
+        if isinstance(raw, str) and raw.startswith(("..", "…")) and translation[start:end] == " ":
+            text = text.removesuffix(",")  # the dots at a subtitle's break take its place
+        if text:
             document.append(escape(text.upper() if masked.upper_case else text))
         document.append(raw)
         done = end

@@ -56,7 +56,7 @@ class Sentence:
             capitalised = capitals.upper(source, [(0, 1)])
             if (second := await self._ask(model, capitalised)) not in (None, capitalised):
                 translation = second
-        if self._is_untranslated(translation) and len(source) >= _SHORTEST_TO_HALVE:
+        if self._is_untranslated(translation) and (len(source) >= _SHORTEST_TO_HALVE or clause_start(source)):
             return await self._in_halves(model)
         if translation is None or self._is_untranslated(translation):
             kept = await render(raw_of(self.pieces), model)

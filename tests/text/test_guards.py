@@ -90,8 +90,8 @@ def test_a_sentence_that_stays_english_is_tried_with_a_capital():
     assert (result.text, kinds(result)) == ("Die Katze saß", [])
 
 
-def test_a_long_sentence_that_stays_english_is_translated_in_halves():
-    text = "Great product for the price - would buy it again"
+@pytest.mark.parametrize("text", ["Great product for the price would buy it again", "Check this out: it is great"])
+def test_a_long_or_divided_sentence_that_stays_english_is_translated_in_halves(text):
     result = run(text, FakeModel(lambda sentence: sentence if sentence == text else shout(sentence)))
     assert (result.text, kinds(result)) == (text.upper(), [])
 

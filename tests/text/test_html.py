@@ -48,6 +48,7 @@ def test_no_link_is_left_empty_when_words_merge():
         "<script>if (a < b) say('<p>keep</p>')</script>",
         "<div translate=no><div>keep</div> this</div>",
         "<span class='a notranslate' title='keep'>keep this</span>",
+        "<i class='big material-symbols-outlined'>home</i>",
         "<i lang=fr>déjà vu</i>",
         "<svg><text>keep</text></svg>",
         "<![CDATA[keep > this]]><![odd]>",

@@ -21,6 +21,7 @@ from tolka.service.text.documents import MAX_CHARACTERS
         ["Copy all rows from server A to server B."],
         ["Most users say that button A looks better."],
         ["Write to me.", "Tom said no.", "Ann has no. 5."],
+        ["Solve it for x.", "Ann cites Roe v. Wade."],
         ["thanks!!!", "see you"],
         ["we left early.", "it was raining"],
         ["Das war am 3. Mai.", "Dann kam der Regen."],
@@ -40,7 +41,19 @@ def test_sentences_are_found_in_other_scripts(text, count):
 
 
 @pytest.mark.parametrize(
-    "text", ["", " \n", "...", "3.14", "12 %", "https://example.org", "{name}: %d", "👍🏽 #yes", "b)"]
+    "text",
+    [
+        "",
+        " \n",
+        "...",
+        "3.14",
+        "12 %",
+        "https://example.org",
+        "{name}: %d",
+        "👍🏽 #yes",
+        "$ npm install left-pad",
+        "b)",
+    ],
 )
 def test_text_without_words_never_reaches_the_model(text):
     assert seen_in(text) == []

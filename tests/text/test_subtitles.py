@@ -58,7 +58,7 @@ def test_dots_that_carry_a_sentence_over_stay_at_the_break(end, start):
     model = FakeModel(lambda _: "Ich würde gern kommen, aber es regnet.")
     result = run(srt(f"I would like to come{end}", f"{start}but it rains."), model, Format.SUBTITLES)
     assert model.seen == ["I would like to come but it rains."]
-    assert result.text == srt(f"Ich würde gern kommen,{end}", f"{start}aber es regnet.")
+    assert result.text == srt(f"Ich würde gern kommen{end or ','}", f"{start}aber es regnet.")
 
 
 def test_dots_behind_a_tag_start_a_new_sentence():
