@@ -24,7 +24,15 @@ from tolka.export.weights import write_graphs
 from tolka.model.checkpoint import Checkpoint, load_checkpoint
 from tolka.service.engine.bundle import Bundle, digest
 from tolka.service.errors import InvalidRequestError
-from tolka.service.manifest import MANIFEST_FILE, PRECISIONS, Approximation, Device, Manifest, Precision, Shape
+from tolka.service.manifest import (
+    PRECISIONS,
+    Approximation,
+    Device,
+    Manifest,
+    Precision,
+    Shape,
+    write_manifest,
+)
 
 _MAX_TOKENS = 256
 _CALIBRATION = ((96, 12), (96, 20), (64, 32), (24, 48))  # (sentences, tokens)
@@ -56,7 +64,7 @@ def export_bundle(
         del graphs
         checkpoint.tokenizer.save(folder)
         manifest = manifest.model_copy(update={"files": {path.name: digest(path) for path in sorted(folder.iterdir())}})
-        (folder / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=1), "utf-8")
+        write_manifest(folder, manifest)
 
         report("[5/5] Checking the graphs against PyTorch")
         verdict = verify(Bundle.open(folder), checkpoint)

@@ -76,10 +76,7 @@ def locate(name_or_folder: str, revision: str | None = None) -> Files:
     if not _HUB_ID.fullmatch(name_or_folder):
         raise _unknown(name_or_folder)
     with _hub_errors(name_or_folder):
-        # The cache comes first, so that a model used once needs no network and does not change unasked.
-        config = hub.try_to_load_from_cache(name_or_folder, CONFIG_FILE, revision=revision)
-        if not isinstance(config, str):
-            config = hub.hf_hub_download(name_or_folder, CONFIG_FILE, revision=revision)
+        config = hub.hf_hub_download(name_or_folder, CONFIG_FILE, revision=revision)  # with no network, from its cache
     snapshot = Path(config).parent
     return Files(name_or_folder, snapshot, snapshot.name, _listing(name_or_folder, snapshot.name))
 

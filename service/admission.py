@@ -3,8 +3,8 @@
 import asyncio
 import math
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from tolka.service.metrics import Metrics
 from tolka.service.options import Limits
 
 _TEXT_OVERHEAD_BYTES = 24  # even the shortest sentence has a prefix, and some steps to take
+_GLOSSARY_BYTES_PER_WORK = 16  # a glossary is only indexed, which is far quicker than translating
 _SHORT_BYTES = 640  # of work: a chat message
 _LARGEST_SHARE = 0.5  # of the queue that one request counts for: others take turns with it and need not wait for it
 _SHORT_RESERVE = 0.1  # more queue, for short requests only
@@ -31,7 +32,9 @@ class Ticket:
 
     work: int
     done: float = 0.0  # 0 to 1
+    searched: float = 0.0  # work that the model has done, and that the estimate of speed has yet to count
     reader_away_since: float = math.inf
+    abandoned: bool = False
 
     @property
     def short(self) -> bool:
@@ -40,6 +43,20 @@ class Ticket:
     @property
     def remaining(self) -> float:
         return self.work * max(0.0, 1 - self.done)
+
+    def count_search(self, sentence: str, beam_size: int) -> None:
+        self.searched += (len(sentence.encode()) + _TEXT_OVERHEAD_BYTES) * beam_size
+
+    @contextmanager
+    def waiting_for_reader(self) -> Iterator[None]:
+        self.reader_away_since = time.monotonic()
+        yield
+        self.reader_away_since = math.inf
+
+    def stop_if_abandoned(self) -> None:
+        """For work in a thread, which cancelling does not reach."""
+        if self.abandoned:
+            raise asyncio.CancelledError
 
 
 class Capacity(NamedTuple):
@@ -70,7 +87,9 @@ class Admission:
     async def admit(
         self, request: Request, beam_size: int, timeout_seconds: float | None, wait_seconds: float
     ) -> AsyncIterator[Ticket]:
-        ticket = Ticket((self.check_size(request) + _TEXT_OVERHEAD_BYTES * len(request.texts)) * beam_size)
+        text_bytes, glossary_bytes = self.check_size(request)
+        work = (text_bytes + _TEXT_OVERHEAD_BYTES * len(request.texts)) * beam_size
+        ticket = Ticket(work + glossary_bytes // _GLOSSARY_BYTES_PER_WORK)
         give_up_at = time.monotonic() + wait_seconds
         while obstacle := self._obstacle(ticket, timeout_seconds):
             if time.monotonic() >= give_up_at:
@@ -94,8 +113,8 @@ class Admission:
     def _idle(self) -> bool:
         return not (self._short_work or self._long)
 
-    def check_size(self, request: Request) -> int:
-        """The bytes of the request's texts."""
+    def check_size(self, request: Request) -> tuple[int, int]:
+        """The bytes of the request's texts, and of its glossary."""
         if self._limits and len(request.texts) > self._limits.max_texts:
             self._metrics.refusals.labels("too_many_texts").inc()
             raise InvalidRequestError(
@@ -112,16 +131,18 @@ class Admission:
                 f"The request has {text_bytes + glossary_bytes} bytes of text, and the limit is "
                 f"{self._limits.max_request_bytes} (--max-request-bytes). Send it in parts."
             )
-        return text_bytes
+        return text_bytes, glossary_bytes
 
     def advance(self, ticket: Ticket, share: float) -> None:
-        """Only a stretch with full batches shows what the machine can do."""
+        """Only a stretch with full batches shows what the machine can do, and neither cache hits nor markup do."""
         ticket.done += share
+        work = min(ticket.work * share, ticket.searched)
+        ticket.searched -= work
         since, now = self._last_saturated, time.monotonic()
         self._last_saturated = now if self._capacity.saturated() else None
         if since and self._last_saturated:
             kept = math.exp((since - now) / _MEMORY_SECONDS)
-            self._recent_work = self._recent_work * kept + ticket.work * share
+            self._recent_work = self._recent_work * kept + work
             self._recent_seconds = self._recent_seconds * kept + now - since
 
     def _obstacle(self, ticket: Ticket, timeout_seconds: float | None) -> tuple[str, str] | None:

@@ -86,6 +86,7 @@ class Catalogue:
             if choice.warning:
                 return Route(source, (), confidence, (choice.warning,))
         elif same_language(source, target):
+            self.router.named(request.model)  # refuses an unknown one
             if not any(same_language(source, served) for served in self.router.pairs()):
                 self.router.sources(target, request.model)  # refuses a language that no model writes either
             message = "The source and target languages are the same, so the text is unchanged."

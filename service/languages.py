@@ -53,7 +53,7 @@ def parse_tag(text: str) -> Tag | None:
 def read_tag(text: str) -> Tag:
     if tag := parse_tag(text):
         return tag
-    shown = repr(text) if len(text) <= 16 else "The language given"
+    shown = repr(text) if len(text) <= 16 and len(text.split()) <= 1 else "The language given"
     raise InvalidRequestError(f"{shown} is not a language tag. Write one such as de, pt-BR or zh-Hant.")
 
 

@@ -1,8 +1,9 @@
 """The bundle's manifest: what the exporter promises and the server relies on."""
 
 import json
+import zlib
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -90,6 +91,11 @@ def damaged(folder: Path, cause: str) -> SetupError:
     return SetupError(f"The bundle {folder} is damaged ({cause}). Copy it again, or remake it with `tolka export`.")
 
 
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    fields = manifest.model_dump(mode="json")
+    (folder / MANIFEST_FILE).write_text(json.dumps(fields | {"crc32": _checksum(fields)}, indent=1), "utf-8")
+
+
 def read_manifest(folder: Path) -> Manifest:
     try:
         fields = json.loads((folder / MANIFEST_FILE).read_bytes())
@@ -98,8 +104,15 @@ def read_manifest(folder: Path) -> Manifest:
                 f"The bundle {folder} has format {fields['format_version']}, and this Tolka reads up to "
                 f"{FORMAT_VERSION}. Upgrade Tolka, or remake the bundle with `tolka export`."
             )
+        if fields.pop("crc32") != _checksum(fields):
+            raise damaged(folder, f"{MANIFEST_FILE} has changed since export")
         return Manifest.model_validate(fields)
     except OSError as error:
         raise damaged(folder, f"{MANIFEST_FILE}: {error.strerror}") from error
     except (ValueError, KeyError, TypeError, ValidationError) as error:
         raise damaged(folder, f"{MANIFEST_FILE} is not a valid manifest") from error
+
+
+def _checksum(fields: dict[str, Any]) -> int:
+    """Of the values alone, since tools change a text file's line ends and spacing."""
+    return zlib.crc32(json.dumps(fields, sort_keys=True).encode())

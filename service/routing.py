@@ -70,12 +70,12 @@ class Router:
 
     def route(self, source: str, target: str, model: str | None = None) -> tuple[Hop, ...]:
         """One hop, or two through English. A named model takes every hop."""
-        names, source_tag, target_tag = self._names(model), read_tag(source), read_tag(target)
+        names, source_tag, target_tag = self.named(model), read_tag(source), read_tag(target)
         return self._route(source_tag, target_tag, names) or self._refuse(f"from {source_tag} to {target_tag}", names)
 
     def sources(self, target: str, model: str | None = None) -> tuple[str, ...]:
         """The served languages that reach `target`: those that do so directly come first."""
-        names, target_tag = self._names(model), read_tag(target)
+        names, target_tag = self.named(model), read_tag(target)
         return self._sources(target_tag, names) or self._refuse(f"to {target_tag}", names)
 
     def pairs(self) -> dict[str, tuple[str, ...]]:
@@ -84,7 +84,8 @@ class Router:
             self._pairs = self._find_pairs()
         return dict(self._pairs)
 
-    def _names(self, model: str | None) -> tuple[str, ...]:
+    def named(self, model: str | None) -> tuple[str, ...]:
+        """The models that a request may use."""
         if not model:
             return tuple(self._models)
         if model not in self._models:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tolka.service.admission import Ticket
 from tolka.service.alignment import link_words
 from tolka.service.engine.bundle import Bundle
 from tolka.service.engine.engine import Engine
@@ -49,6 +50,7 @@ class Task(NamedTuple):
     hop: Hop
     beam_size: int
     caller: Caller
+    ticket: Ticket
 
     @property
     def prefix(self) -> tuple[int, ...]:
@@ -66,6 +68,7 @@ class Task(NamedTuple):
         max_tokens = min(manifest.shape.max_target_tokens, _LENGTH_FACTOR * len(source) + _LENGTH_MARGIN)
         query = Query(source, max_tokens, beam_size, self.hop.target.target_prefix, avoid_repeats)
         found = await asyncio.wrap_future(model.engine.submit(model.bundle, query, self.caller, follow_up))
+        self.ticket.count_search(sentence, beam_size)
         return tuple(Candidate(model.tokenizer.decode(each.tokens), each.score, each.complete) for each in found)
 
     async def explain(self, sentence: str, translation: str) -> Explanation:
@@ -77,7 +80,7 @@ class Task(NamedTuple):
         source = [*self.prefix, *(token for token, _, _ in read), manifest.tokens.end]
         target = [*forced, *(token for token, _, _ in written), manifest.tokens.end]
         attention = await asyncio.wrap_future(
-            model.engine.inspect(model.bundle, source, [manifest.tokens.start, *target[:-1]])
+            model.engine.inspect(model.bundle, source, [manifest.tokens.start, *target[:-1]], self.caller)
         )
         following = np.mean([attention.cross[layer, head] for layer, head in manifest.alignment_heads], axis=0)
         return Explanation(
@@ -109,6 +112,7 @@ class Reading:
         return self.task.model.max_tokens
 
     def count_tokens(self, text: str) -> int:
+        self.task.ticket.stop_if_abandoned()  # splitting asks this of every sentence
         return self.task.model.count_tokens(text)
 
     def can_spell(self, character: str) -> bool:

@@ -1,8 +1,6 @@
 """A request's whole way: admit, route, split, translate, join."""
 
 import asyncio
-import math
-import time
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import replace
@@ -31,7 +29,7 @@ from tolka.service.options import Options
 from tolka.service.rendering import Part, Plan, render
 from tolka.service.request_record import RequestRecorder
 from tolka.service.routing import Hop
-from tolka.service.served_model import Task
+from tolka.service.served_model import Reading, Task
 from tolka.service.text import detection
 from tolka.service.text.documents import Job, split_document
 from tolka.service.text.missing_letters import fill_missing_letters
@@ -82,7 +80,8 @@ class AsyncTranslator:
         gathered: dict[int, tuple[Route, list[Part]]] = {}
         async with aclosing(self._run(request, timeout_seconds, wait_for_room_seconds, streaming=False)) as steps:
             async for step in steps:
-                gathered.setdefault(step.text, (step.route, []))[1].extend(step.parts)
+                if step.parts:
+                    gathered.setdefault(step.text, (step.route, []))[1].extend(step.parts)
         return [_join(route, parts, request.alternatives) for route, parts in gathered.values()]
 
     async def stream(self, request: Request, timeout_seconds: float | None = None) -> AsyncGenerator[Piece]:
@@ -91,8 +90,9 @@ class AsyncTranslator:
         started = -1
         async with aclosing(self._run(request, timeout_seconds, 0, streaming=True)) as steps:
             async for step in steps:
-                whole = _join(step.route if step.text > started else step.route._replace(warnings=()), step.parts, 0)
-                started = step.text
+                starts = bool(step.parts) and step.text > started
+                whole = _join(step.route if starts else step.route._replace(warnings=()), step.parts, 0)
+                started = step.text if starts else started
                 yield Piece(step.text, whole.text, whole.source_language, whole.warnings, step.done)
 
     async def detect(self, text: str) -> list[Detection]:
@@ -111,7 +111,7 @@ class AsyncTranslator:
                 if len(route.hops) != 1:
                     cause = route.warnings[0].message if route.warnings else "This pair goes through English."
                     raise InvalidRequestError(f"{cause} Name a pair that one model translates.")
-                task = self._task(route.hops[0], self._options.beam_size, Caller(ticket.short))
+                task = self._task(route.hops[0], self._options.beam_size, Caller(ticket.short), ticket)
                 tokens = await _off_loop(ticket, partial(task.model.count_tokens, text))
                 if not 0 < tokens <= task.model.max_tokens:
                     limit = task.model.max_tokens
@@ -129,8 +129,13 @@ class AsyncTranslator:
                 caller = Caller(ticket.short, streaming)
                 routes = await self._routes(request, ticket)
                 taken += (route.hops for route in routes)
-                texts, routes, share = await self._through_english(request, routes, ticket, caller)
-                plans = await _off_loop(ticket, partial(self._plan, request, texts, routes, caller))
+                texts, share = list(request.texts), 0.5 if any(len(route.hops) == 2 for route in routes) else 1.0
+                if share < 1:
+                    async with aclosing(self._into_english(request, texts, routes, ticket, caller)) as first_hop:
+                        async for _ in first_hop:
+                            with ticket.waiting_for_reader():
+                                yield _Progress(0, routes[0], [], ticket.done)
+                plans = await _off_loop(ticket, partial(self._plan, request, texts, routes, caller, ticket))
                 self._count_warnings(routes)
                 index, unsent = 0, sum(len(plan.document) or 1 for plan in plans)
                 rendering = render(plans, 1 + request.alternatives, self._window, self._meter(ticket, share))
@@ -140,9 +145,8 @@ class AsyncTranslator:
                         by_text = {text: list(parts) for text, parts in groupby(ready, lambda part: part.plan)}
                         for index, parts in (by_text or {index: []}).items():  # noqa: B020
                             unsent -= len(parts)
-                            ticket.reader_away_since = time.monotonic()
-                            yield _Progress(index, routes[index], parts, min(ticket.done, 1.0) if unsent else 1.0)
-                            ticket.reader_away_since = math.inf
+                            with ticket.waiting_for_reader():
+                                yield _Progress(index, routes[index], parts, min(ticket.done, 1.0) if unsent else 1.0)
 
     def _count_warnings(self, bearers: Sequence[Route | Part]) -> None:
         for warning in (warning for bearer in bearers for warning in bearer.warnings):
@@ -151,29 +155,33 @@ class AsyncTranslator:
     async def _routes(self, request: Request, ticket: Ticket) -> list[Route]:
         if not request.source_language and not detection.is_warm():
             await asyncio.to_thread(detection.warm_up)
-        return await _off_loop(ticket, lambda: [self._catalogue.route(text, request) for text in request.texts])
 
-    async def _through_english(
-        self, request: Request, routes: list[Route], ticket: Ticket, caller: Caller
-    ) -> tuple[Sequence[str], list[Route], float]:
-        """Take the first of two hops, as a caller would by hand. Return the texts, and the share of the work left."""
+        def route(text: str) -> Route:
+            ticket.stop_if_abandoned()
+            return self._catalogue.route(text, request)
+
+        return await _off_loop(ticket, lambda: list(map(route, request.texts)))
+
+    async def _into_english(
+        self, request: Request, texts: list[str], routes: list[Route], ticket: Ticket, caller: Caller
+    ) -> AsyncGenerator[None]:
+        """Take the first of two hops as a caller would by hand, in `texts` and `routes`. Yield as it progresses."""
         pivoted = [index for index, route in enumerate(routes) if len(route.hops) == 2]
-        if not pivoted:
-            return request.texts, routes, 1.0
         first_hops = [routes[index]._replace(hops=routes[index].hops[:1]) for index in pivoted]
         sources = [request.texts[index] for index in pivoted]
-        plans = await _off_loop(ticket, partial(self._plan, request, sources, first_hops, caller))
+        plans = await _off_loop(ticket, partial(self._plan, request, sources, first_hops, caller, ticket))
         parts: list[list[Part]] = [[] for _ in pivoted]
         async with aclosing(render(plans, 1, self._window, self._meter(ticket, 0.5))) as rendering:
             async for ready in rendering:
                 for part in ready:
                     parts[part.plan].append(part)
-        texts, routes = list(request.texts), list(routes)
+                yield
         for index, english in zip(pivoted, map(partial(_join, alternatives=0), first_hops, parts), strict=True):
             texts[index], routes[index] = english.text, routes[index]._replace(warnings=english.warnings)
-        return texts, routes, 0.5
 
-    def _plan(self, request: Request, texts: Sequence[str], routes: Sequence[Route], caller: Caller) -> list[Plan]:
+    def _plan(
+        self, request: Request, texts: Sequence[str], routes: Sequence[Route], caller: Caller, ticket: Ticket
+    ) -> list[Plan]:
         """Split each text for its route's last hop."""
         jobs: dict[tuple[Hop, ...], tuple[Task, Job]] = {}
         plans = []
@@ -186,13 +194,13 @@ class AsyncTranslator:
                 glossary: Mapping[str, str] = request.glossary
                 glossary = {term: term for term in glossary.values() if term.strip()} if len(hops) == 2 else glossary
                 job = Job(hops[-1].source.tag, hops[-1].target.tag, glossary)
-                jobs[hops] = self._task(hops[-1], request.beam_size or 1, caller), job
+                jobs[hops] = self._task(hops[-1], request.beam_size or 1, caller, ticket), job
             task, job = jobs[hops]
-            plans.append(Plan(split_document(text, request.format, task.model, job), task))
+            plans.append(Plan(split_document(text, request.format, Reading(task), job), task))
         return plans
 
-    def _task(self, hop: Hop, beam_size: int, caller: Caller) -> Task:
-        return Task(self._catalogue.models[hop.model], hop, beam_size, caller)
+    def _task(self, hop: Hop, beam_size: int, caller: Caller, ticket: Ticket) -> Task:
+        return Task(self._catalogue.models[hop.model], hop, beam_size, caller, ticket)
 
     def _meter(self, ticket: Ticket, weight: float) -> Callable[[float], None]:
         return lambda share: self._admission.advance(ticket, share * weight)
@@ -207,7 +215,15 @@ class AsyncTranslator:
 
 async def _off_loop(ticket: Ticket, work: Callable[[], T]) -> T:
     """A long text is handled in a thread, so that health checks and other callers need not wait for it."""
-    return work() if ticket.short else await asyncio.to_thread(work)
+    if ticket.short:
+        return work()
+    running = asyncio.create_task(asyncio.to_thread(work))
+    try:
+        return await asyncio.shield(running)
+    except asyncio.CancelledError:
+        ticket.abandoned = True
+        await asyncio.gather(running, return_exceptions=True)  # the request counts as work until its thread stops
+        raise
 
 
 def _join(route: Route, parts: Sequence[Part], alternatives: int) -> Translation:

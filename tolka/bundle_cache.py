@@ -17,6 +17,7 @@ from pathlib import Path
 import platformdirs
 
 from tolka.export_process import ExportJob
+from tolka.service.engine.bundle import Bundle
 from tolka.service.errors import SetupError
 from tolka.service.manifest import Device, Precision, read_manifest
 
@@ -84,7 +85,7 @@ class _Entry:
 
     def _known_revision(self) -> str | None:
         if self._checkpoint:
-            files = {file.name: file.stat() for file in sorted(self._checkpoint.iterdir()) if file.is_file()}
+            files = {file.name: file.stat() for file in sorted(self._checkpoint.glob("[!.]*")) if file.is_file()}
             return _digest(os.fsencode(f"{name} {stat.st_size} {stat.st_mtime_ns}") for name, stat in files.items())
         return (self._revision_file.read_text().strip() or None) if self._revision_file.exists() else None
 
@@ -93,11 +94,10 @@ class _Entry:
 
 
 def _is_whole(bundle: Path) -> bool:
-    """Cache cleaners delete files one by one. What they leave is exported again."""
+    """A damaged bundle, or what a cache cleaner has left of one, is exported again."""
     try:
-        files = read_manifest(bundle).files
-        return all((bundle / name).stat().st_size == file.size_bytes for name, file in files.items())
-    except (SetupError, OSError):
+        return bool(Bundle.open(bundle))
+    except SetupError:
         return False
 
 

@@ -1,5 +1,6 @@
 """The call shape that `Translator`, `Client` and `AsyncClient` share."""
 
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Mapping, Sequence
 from typing import Self, TypedDict, Unpack, overload
@@ -41,12 +42,12 @@ def make_request(
 ) -> Request:
     """Also refuses what protobuf could not carry, so that a call fails alike in process and through a client."""
     listed = [texts] if isinstance(texts, str) else list(texts)
-    check_texts(*listed, *(glossary or {}), *(glossary or {}).values())
+    check_texts(*listed, to, source or "", model or "", *(glossary or {}), *(glossary or {}).values())
     if format not in tuple(Format):
         raise InvalidRequestError(f"The format must be one of {', '.join(Format)}.")
-    if beam_size is not None and not 1 <= beam_size <= MAX_BEAM_SIZE:
+    if beam_size is not None and not 1 <= operator.index(beam_size) <= MAX_BEAM_SIZE:
         raise InvalidRequestError(f"The beam size must be from 1 to {MAX_BEAM_SIZE}, not {beam_size}.")
-    if not 0 <= alternatives < MAX_BEAM_SIZE:
+    if not 0 <= operator.index(alternatives) < MAX_BEAM_SIZE:
         raise InvalidRequestError(f"Alternatives must be from 0 to {MAX_BEAM_SIZE - 1}, not {alternatives}.")
     return Request(listed, to, source or None, model or None, beam_size, Format(format), glossary or {}, alternatives)
 

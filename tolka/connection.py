@@ -30,6 +30,7 @@ CHANNEL_OPTIONS = (
 
 _FIRST_PAUSE_SECONDS = 0.1
 _LONGEST_PAUSE_SECONDS = 5.0
+_FOR_EVER_SECONDS = 1e9  # gRPC takes a far longer timeout for one that has passed
 _ERRORS = {status.grpc: kind for kind, status in STATUSES.items()}
 
 FilePath = str | os.PathLike[str]
@@ -86,7 +87,7 @@ class Attempts:
     def __init__(self, connection: Connection, timeout: float | None) -> None:
         self._connection = connection
         seconds = connection.timeout if timeout is None else timeout
-        self._deadline = None if seconds is None else time.monotonic() + seconds
+        self._deadline = None if seconds is None or seconds > _FOR_EVER_SECONDS else time.monotonic() + seconds
         self._failures = 0
 
     @property

@@ -15,6 +15,7 @@ FORMATS = {
     **dict.fromkeys((".md", ".markdown"), Format.MARKDOWN),
     **dict.fromkeys((".srt", ".vtt"), Format.SUBTITLES),
 }
+_OPEN_FILE_FOLDERS = ("/dev", "/dev/fd", "/proc/self/fd")
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def read_text(path: Path) -> str:
         raise InvalidRequestError(f"Cannot read {path}: {error.strerror}. Check its path and permissions.") from error
 
 
-def read_documents(path: Path, output: Path | None) -> tuple[list[Document], int]:
+def read_documents(path: Path, output: Path | None, output_is_folder: bool) -> tuple[list[Document], int]:
     """The documents at a file or under a folder, and how many of the folder's files are in no known format.
 
     All are read first, so that a bad one stops the run before any work.
@@ -54,7 +55,7 @@ def read_documents(path: Path, output: Path | None) -> tuple[list[Document], int
     if path.is_dir():
         moves, skipped = _folder_moves(path, output)
     else:
-        moves, skipped = {path: output / path.name if output and output.is_dir() else output}, 0
+        moves, skipped = {path: output / path.name if output and (output_is_folder or output.is_dir()) else output}, 0
     documents = [
         Document(read_text(source), FORMATS.get(source.suffix.lower(), Format.TEXT), source, destination)
         for source, destination in moves.items()
@@ -66,8 +67,9 @@ def check_destinations(inputs: list[os.stat_result], documents: list[Document]) 
     """Refuse, before any work, an output that cannot be written or that is an input."""
     protected = {(stat.st_dev, stat.st_ino) for stat in inputs}  # links and other spellings lead to the same file
     for destination in filter(None, (document.destination for document in documents)):
-        folder = next((parent for parent in destination.resolve().parents if parent.exists()), destination)
-        has_room = folder.is_dir() and os.access(folder, os.W_OK)
+        target = _real(destination)
+        folder = next((parent for parent in target.parents if parent.exists()), target)
+        has_room = folder.is_dir() and os.access(folder, os.W_OK) and not target.is_symlink()  # or links form a loop
         if destination.is_dir() or not (has_room or _is_special(destination)):
             raise SetupError(f"Cannot write a file at {destination}. Give another --output.")
         if destination.is_file() and ((stat := destination.stat()).st_dev, stat.st_ino) in protected:
@@ -78,9 +80,10 @@ def write_whole(path: Path, text: str) -> None:
     """A reader sees the old file or the new one, never a part."""
     try:
         if _is_special(path):
-            path.write_bytes(text.encode())
+            with path.open("ab") as stream:
+                stream.write(text.encode())
             return
-        target = path.resolve()
+        target = _real(path)
         target.parent.mkdir(parents=True, exist_ok=True)
         partial = target.with_name(f".tolka-{secrets.token_hex(4)}.partial")
         try:
@@ -98,17 +101,22 @@ def write_whole(path: Path, text: str) -> None:
 
 
 def _is_special(path: Path) -> bool:
-    """A pipe or a device, which must not be swapped for a file."""
-    return path.exists() and not path.is_file()
+    """A pipe, a device or a name for an open file such as /dev/stdout, which must not be swapped for a new file."""
+    return path.exists() and (not path.is_file() or str(path.parent) in _OPEN_FILE_FOLDERS)
+
+
+def _real(path: Path) -> Path:
+    """Unlike `Path.resolve`, this does not raise on a loop of links."""
+    return Path(os.path.realpath(path))
 
 
 def _folder_moves(folder: Path, output: Path | None) -> tuple[dict[Path, Path | None], int]:
     if output is None or output.is_file():
         raise InvalidRequestError(f"{folder} is a folder, so --output must name a folder for its translations.")
-    if output.resolve() == folder.resolve():
+    if _real(output) == folder.resolve():
         raise InvalidRequestError(f"The output {output} would overwrite the input. Give another --output.")
     # An output folder inside the input holds an earlier run's translations.
-    earlier = output.resolve() if output.resolve().is_relative_to(folder.resolve()) else None
+    earlier = _real(output) if _real(output).is_relative_to(folder.resolve()) else None
     files = [
         file
         for file in sorted(folder.rglob("*"))

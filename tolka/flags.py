@@ -1,5 +1,6 @@
 """Flags that more than one command takes, and the rule that makes a variable of a flag."""
 
+import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -14,7 +15,15 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 PATH = click.Path(path_type=Path, readable=False)
 BEAM_SIZE = click.IntRange(1, MAX_BEAM_SIZE)
-SECONDS = click.FloatRange(0, min_open=True)
+
+
+class _Seconds(click.FloatRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        seconds = super().convert(value, param, ctx)
+        return self.fail(f"{value!r} is not a number.", param, ctx) if math.isnan(seconds) else seconds
+
+
+SECONDS, SECONDS_OR_ZERO = _Seconds(0, min_open=True), _Seconds(0)
 
 
 class _Variable(click.Option):

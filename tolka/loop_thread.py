@@ -1,6 +1,7 @@
 """An event loop in a thread of its own, for blocking callers."""
 
 import asyncio
+import os
 import queue
 import threading
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
@@ -21,6 +22,7 @@ class LoopThread:
         self._loop = asyncio.new_event_loop()
         self._lock = threading.Lock()  # a call either reaches the loop before it stops, or is refused
         self._open = True
+        self._process = os.getpid()
         self._thread = threading.Thread(target=self._run, name="tolka-loop", daemon=True)
         self._thread.start()
 
@@ -68,6 +70,8 @@ class LoopThread:
             except TimeoutError:
                 raise DeadlineError("The translation did not finish in time. Allow longer, or send less.") from None
 
+        if os.getpid() != self._process:
+            raise UnavailableError("A translator's threads do not survive a fork. Make one in each process.")
         with self._lock:
             if not self._open:
                 raise UnavailableError(_CLOSED)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, get_args
 import click
 
 from tolka import __version__
-from tolka.flags import BEAM_SIZE, PATH, SECONDS, model_flags, named_models, variable
+from tolka.flags import BEAM_SIZE, PATH, SECONDS, SECONDS_OR_ZERO, model_flags, named_models, variable
 from tolka.loading import Plan, RequestedDevice, make_plan
 from tolka.service.logs import LogFormat, log_event, logging_to_stderr
 from tolka.service.manifest import Precision
@@ -52,14 +52,14 @@ _log = logging.getLogger(__name__)
 @variable(
     "--drain-delay",
     "drain_delay_seconds",
-    type=click.FloatRange(0),
+    type=SECONDS_OR_ZERO,
     default=Settings.drain_delay_seconds,
     help="Seconds to go on taking requests after SIGTERM, while reporting unready.",
 )
 @variable(
     "--shutdown-timeout",
     "shutdown_timeout_seconds",
-    type=click.FloatRange(0),
+    type=SECONDS_OR_ZERO,
     default=Settings.shutdown_timeout_seconds,
     help="Seconds that admitted requests then have to finish.",
 )

@@ -30,7 +30,7 @@ _SERVER_FLAGS = ("api_key", "tls", "tls_ca", "tls_cert", "tls_key")
 @click.option("--to", required=True, metavar="LANGUAGE", help="The target language, such as de.")
 @click.option("--from", "source", metavar="LANGUAGE", help="The source language. Default: detected.")
 @click.option("--file", type=PATH, help="A file, or a folder of them, to translate.")
-@click.option("--output", type=PATH, help="Where to write. Default: standard output.")
+@click.option("--output", type=click.Path(readable=False), help="Where to write. Default: standard output.")
 @click.option("--format", type=click.Choice([each.value for each in Format]), help="Default: by extension, else text.")
 @click.option("--glossary", type=PATH, help="Terms and their translations: two columns, or a JSON object.")
 @click.option("--beam-size", type=BEAM_SIZE, help="Default: 1, or the server's.")
@@ -51,7 +51,7 @@ def translate(
     to: str,
     source: str | None,
     file: Path | None,
-    output: Path | None,
+    output: str | None,
     format: str | None,
     glossary: Path | None,
     beam_size: int | None,
@@ -99,16 +99,22 @@ def _refuse_idle_flags(context: click.Context, server: str | None) -> None:
             raise click.UsageError(f"{flag.opts[0]} has no effect {relation} --server.")
 
 
-def _read_documents(text: str | None, file: Path | None, output: Path | None, glossary: Path | None) -> list[Document]:
+def _read_documents(text: str | None, file: Path | None, written: str | None, glossary: Path | None) -> list[Document]:
     if text is not None and file:
         raise click.UsageError("Give either TEXT or --file, not both.")
+    output = None if written is None else Path(written)
+    names_folder = bool(written and written.endswith(("/", os.sep)))
+    if names_folder and not file:
+        raise click.UsageError("--output names a folder, which needs --file.")
     inputs = [glossary.stat()] if glossary and glossary.exists() else []
     if file:
-        documents, skipped = files.read_documents(file, output)
+        documents, skipped = files.read_documents(file, output, names_folder)
         inputs += [document.source.stat() for document in documents if document.source]
         if skipped:
             click.echo(f"tolka: files skipped for their extension: {skipped}", err=True)
     elif text is None:
+        if sys.stdin is None:
+            raise click.UsageError("Standard input is closed. Give TEXT or --file.")
         documents = [Document(files.decode(sys.stdin.buffer.read(), "Standard input"), destination=output)]
         inputs += [os.fstat(0)]
     else:

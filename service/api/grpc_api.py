@@ -15,7 +15,7 @@ from tolka.service.api import wire
 from tolka.service.api.gate import Gate, choose_request_id
 from tolka.service.api.grpc_probes import HealthService
 from tolka.service.api.keys import key_in
-from tolka.service.errors import TolkaError, status_of
+from tolka.service.errors import DeadlineError, TolkaError, status_of
 from tolka.service.settings import Settings
 
 if TYPE_CHECKING:
@@ -29,6 +29,8 @@ SERVICE_NAME = pb.DESCRIPTOR.services_by_name["Translator"].full_name
 _MAX_PENDING_CALLS = 20_000
 # An error's message travels as metadata, of which clients take 8 KiB.
 _MAX_ERROR_CHARACTERS = 2000
+# A stream that is not read holds memory and a share of the queue.
+_UNREAD_SECONDS = 600
 
 
 class TranslatorService(translator_pb2_grpc.TranslatorServicer):
@@ -48,7 +50,10 @@ class TranslatorService(translator_pb2_grpc.TranslatorServicer):
         ):
             async for piece in pieces:
                 try:
-                    await context.write(wire.encode_piece(piece))
+                    async with asyncio.timeout(_UNREAD_SECONDS):
+                        await context.write(wire.encode_piece(piece))
+                except TimeoutError:
+                    raise DeadlineError(f"The stream went unread for {_UNREAD_SECONDS} seconds.") from None
                 except grpc.aio.InternalError:
                     raise asyncio.CancelledError from None  # the caller left during the write
 

@@ -57,7 +57,7 @@ class HttpApi:
             ),
             wait_for_room_seconds=_WAIT_FOR_ROOM_SECONDS,
         )
-        _refuse_if_all_unserved(texts, translations)
+        _refuse_if_all_unserved(translations)
         return json_response(_translated(body, translations))
 
     async def detect(self, request: web.Request) -> web.Response:
@@ -84,7 +84,14 @@ class HttpApi:
         )
 
     async def _read(self, request: web.Request, body: type[AnyBody]) -> AnyBody:
-        fields = await read_fields(request, self._limits.max_request_bytes)
+        try:
+            fields = await read_fields(request)
+        except web.HTTPRequestEntityTooLarge:
+            self._gate.metrics.refusals.labels("too_many_bytes").inc()
+            raise InvalidRequestError(
+                f"The request is too large: the limit is {self._limits.max_request_bytes} bytes of text. "
+                "Send it in parts."
+            ) from None
         key = str(fields.pop("api_key", ""))
         self._gate.authenticate(key or key_in(request.headers))
         return validated(body, fields)
@@ -94,12 +101,12 @@ def _unless_auto(source: str) -> str | None:
     return None if source.lower() == "auto" else source
 
 
-def _refuse_if_all_unserved(texts: Sequence[str], translations: Sequence[Translation]) -> None:
+def _refuse_if_all_unserved(translations: Sequence[Translation]) -> None:
     """These clients read no warnings, and would show the untouched text as a translation."""
     reasons = [
         next((each.message for each in translation.warnings if each.kind is WarningKind.UNSERVED_LANGUAGE), None)
-        for text, translation in zip(texts, translations, strict=True)
-        if text.strip()
+        for translation in translations
+        if translation.detection_confidence  # it has words
     ]
     if reasons and all(reasons):
         raise InvalidRequestError(f"{reasons[0]} If that is wrong, name its language in `source`.")

@@ -1,5 +1,6 @@
 """The HTTP port: its routes, and what is done around every request."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
 from importlib.metadata import version
@@ -34,6 +35,30 @@ _CORS_HEADERS = {
     "Access-Control-Expose-Headers": "X-Request-Id",
     "Vary": "Origin",
 }
+# deep-translator sends its text in the query string.
+_MAX_REQUEST_LINE_BYTES = 128 * 1024
+
+
+class HttpConnection(web.RequestHandler):
+    def __init__(self, server: web.Server) -> None:
+        super().__init__(
+            server,
+            loop=asyncio.get_running_loop(),
+            access_log=None,  # type: ignore[arg-type]  # it would hold query strings
+            max_line_size=_MAX_REQUEST_LINE_BYTES,
+        )
+
+    def handle_error(
+        self, request: web.BaseRequest, status: int = 500, exc: BaseException | None = None, message: str | None = None
+    ) -> web.StreamResponse:
+        """aiohttp's answer to a request that it cannot parse would quote it, with its key and text."""
+        usual = super().handle_error(request, status, exc, message)
+        if status != 400:
+            return usual
+        cause = f"The request is not valid HTTP, or its address is longer than {_MAX_REQUEST_LINE_BYTES} bytes."
+        response = json_response(Failure(error=f"{cause} Send long texts in the body."), status)
+        response.force_close()
+        return response
 
 
 def make_http_app(gate: Gate, settings: Settings) -> web.Application:

@@ -1,10 +1,12 @@
 """Reads a request's fields from wherever LibreTranslate's clients put them: JSON, a form or the query string."""
 
+import asyncio
+from collections.abc import Iterable
 from typing import TypeVar
+from urllib.parse import parse_qsl
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
-from multidict import MultiMapping
 from pydantic import ValidationError
 from pydantic_core import from_json
 
@@ -13,17 +15,21 @@ from tolka.service.errors import InvalidRequestError
 
 AnyBody = TypeVar("AnyBody", bound=Body)
 
+_MAX_FORM_FIELDS = 10_000
+_BODY_SECONDS = 60
 
-async def read_fields(request: web.Request, max_request_bytes: int) -> dict[str, object]:
+
+async def read_fields(request: web.Request) -> dict[str, object]:
     try:
-        fields = _unlisted(request.query) | await _body_fields(request)
-    except web.HTTPRequestEntityTooLarge:
-        raise InvalidRequestError(
-            f"The request is too large: the limit is {max_request_bytes} bytes of text. Send it in parts."
-        ) from None
+        async with asyncio.timeout(_BODY_SECONDS):
+            fields = _form(request.rel_url.raw_query_string) | await _body_fields(request)
+    except TimeoutError:
+        raise InvalidRequestError(f"The body did not arrive within {_BODY_SECONDS} seconds. Send it again.") from None
     except (ValueError, LookupError, RuntimeError, AssertionError, HttpProcessingError, web.RequestPayloadError):
         # aiohttp's form parser raises all of these, and their messages quote the body.
-        raise InvalidRequestError("The body cannot be read. Send a JSON object or a form, in UTF-8.") from None
+        raise InvalidRequestError(
+            f"The request cannot be read. Send a JSON object, or a form of up to {_MAX_FORM_FIELDS} fields, in UTF-8."
+        ) from None
     # Clients send null or nothing for what they leave unset.
     return {name: value for name, value in fields.items() if value is not None and value != ""}
 
@@ -43,17 +49,25 @@ def validated(body: type[AnyBody], fields: dict[str, object]) -> AnyBody:
 
 async def _body_fields(request: web.Request) -> dict[str, object]:
     if request.content_type == "multipart/form-data":
-        return _unlisted(await request.post())
+        return _unlisted((await request.post()).items())
     body = await request.read()
     # `curl -d '{...}'` calls its JSON a form.
     if request.content_type == "application/x-www-form-urlencoded" and not body.startswith(b"{"):
-        return _unlisted(await request.post())
+        return _form(body.rstrip().decode(encoding := request.charset or "utf-8"), encoding)
     fields = from_json(body.decode("utf-8-sig")) if body else {}
     if not isinstance(fields, dict):
         raise ValueError("not an object")
     return fields
 
 
-def _unlisted(form: MultiMapping[object]) -> dict[str, object]:
+def _form(encoded: str, encoding: str = "utf-8") -> dict[str, object]:
+    """aiohttp's own parser would put U+FFFD in place of what it cannot decode."""
+    return _unlisted(parse_qsl(encoded, True, encoding=encoding, errors="strict", max_num_fields=_MAX_FORM_FIELDS))
+
+
+def _unlisted(pairs: Iterable[tuple[str, object]]) -> dict[str, object]:
     """A form's fields. One that is repeated becomes a list."""
-    return {name: values[0] if len(values := form.getall(name)) == 1 else values for name in set(form)}
+    fields: dict[str, list[object]] = {}
+    for name, value in pairs:
+        fields.setdefault(name, []).append(value)
+    return {name: values[0] if len(values) == 1 else values for name, values in fields.items()}

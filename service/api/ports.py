@@ -5,20 +5,19 @@ import errno
 import os
 import socket
 from contextlib import suppress
+from functools import partial
 
 from aiohttp import web
 
 from tolka.service.api.gate import Gate
 from tolka.service.api.grpc_api import make_grpc_server
-from tolka.service.api.http_app import make_http_app
+from tolka.service.api.http_app import HttpConnection, make_http_app
 from tolka.service.api.tls import load_tls
 from tolka.service.errors import SetupError
 from tolka.service.settings import Settings
 
 # For the last answers to leave once their handlers have returned.
 _FLUSH_SECONDS = 3.0
-# deep-translator sends its text in the query string.
-_MAX_REQUEST_LINE_BYTES = 128 * 1024
 _BACKLOG = 1024
 
 
@@ -30,11 +29,10 @@ class Ports:
         self._grpc = make_grpc_server(gate, settings)
         self._http = web.AppRunner(
             make_http_app(gate, settings),
-            access_log=None,  # it would hold query strings
             handler_cancellation=True,  # work whose caller has gone stops
-            max_line_size=_MAX_REQUEST_LINE_BYTES,
             shutdown_timeout=_FLUSH_SECONDS,
         )
+        self._http_listener: asyncio.Server | None = None
 
     async def open(self) -> dict[str, str]:
         """Start listening, and say where."""
@@ -47,8 +45,8 @@ class Ports:
 
     async def close(self, timeout_seconds: float) -> None:
         """Take no more calls, and give those in flight this long to finish."""
-        for site in self._http.sites:
-            await site.stop()
+        if self._http_listener:
+            self._http_listener.close()
         grpc_stopped = asyncio.create_task(self._grpc.stop(timeout_seconds + _FLUSH_SECONDS))
         with suppress(TimeoutError):
             await asyncio.wait_for(self._gate.until_idle(), timeout_seconds)
@@ -58,14 +56,14 @@ class Ports:
 
     async def _open_http(self) -> int:
         host, port = self._settings.host, self._settings.http_port
-        site = web.TCPSite(
-            self._http, host, port, ssl_context=self._tls.for_http if self._tls else None, backlog=_BACKLOG
-        )
+        assert self._http.server
+        connect, tls = partial(HttpConnection, self._http.server), self._tls.for_http if self._tls else None
         try:
-            await site.start()
-        except OSError as error:
+            listener = await asyncio.get_running_loop().create_server(connect, host, port, ssl=tls, backlog=_BACKLOG)
+        except (OSError, UnicodeError) as error:
             raise self._cannot_listen(port, "--http-port", error) from error
-        return site.port
+        self._http_listener = listener
+        return int(listener.sockets[0].getsockname()[1])
 
     def _open_grpc(self) -> int:
         host, port = self._settings.host, self._settings.grpc_port

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from tolka.service.engine.bundle import Bundle
 from tolka.service.engine.cuda_pool import CudaPool, CudaSessions
-from tolka.service.engine.cuda_provider import Provider, first_line
+from tolka.service.engine.cuda_provider import Provider
 from tolka.service.engine.pool import Pool
-from tolka.service.engine.runtime import Session
+from tolka.service.engine.runtime import Session, first_line
 from tolka.service.errors import SetupError
 from tolka.service.messages import MAX_BEAM_SIZE
 from tolka.service.options import MIB

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from tolka.service.engine.cuda_driver import CudaUnusableError, Gpu, visible_gpus
-from tolka.service.engine.cuda_provider import Provider, first_line
-from tolka.service.engine.runtime import ort
+from tolka.service.engine.cuda_provider import Provider
+from tolka.service.engine.runtime import first_line, ort
 
 _CUDA_MAJOR = 13  # that onnxruntime-gpu is built for
 _FATAL_ONLY = 4

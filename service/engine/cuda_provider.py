@@ -39,8 +39,3 @@ class Provider:
     def place(self, values: NDArray[Any]) -> DeviceArray:
         """The result keeps its address for as long as it lives."""
         return ort.OrtValue.ortvalue_from_numpy(values, self.device, self.number)
-
-
-def first_line(error: BaseException) -> str:
-    """onnxruntime's messages open with source paths and C++ signatures, so the end is kept."""
-    return str(error).strip().partition("\n")[0][-200:].rstrip(". ")

@@ -31,7 +31,7 @@ class Dispatch:
     def __init__(self) -> None:
         self._changed = threading.Condition()
         self._waiting: defaultdict[Lane, Waiting] = defaultdict(Waiting)
-        self._errands: deque[Errand] = deque()
+        self._errands: dict[Caller, deque[Errand]] = {}  # in order of turn
         self._busy: set[int] = set()
         self.closed: TolkaError | None = None
 
@@ -40,10 +40,10 @@ class Dispatch:
             self._announce()
             self._waiting[lane].add(caller, sentence)
 
-    def add_errand(self, errand: Errand) -> None:
+    def add_errand(self, caller: Caller, errand: Errand) -> None:
         with self._changed:
             self._announce()
-            self._errands.append(errand)
+            self._errands.setdefault(caller, deque()).append(errand)
 
     def depth(self) -> int:
         with self._changed:
@@ -65,7 +65,13 @@ class Dispatch:
 
     def take_errand(self) -> Errand | None:
         with self._changed:
-            return self._errands.popleft() if self._errands else None
+            if not self._errands:
+                return None
+            caller = next(iter(self._errands))
+            errands = self._errands.pop(caller)
+            if len(errands) > 1:
+                self._errands[caller] = errands
+            return errands.popleft()
 
     def rest(self, worker: int, seconds: float) -> bool:
         """Wait for work, or for the end. False if neither came in time."""

@@ -60,7 +60,9 @@ class Engine:
         self._dispatch.add(Lane(bundle, caller.short and self._backend.cheap_pools), caller, sentence)
         return sentence.result
 
-    def inspect(self, bundle: Bundle, source: Sequence[int], target: Sequence[int]) -> Future[AttentionWeights]:
+    def inspect(
+        self, bundle: Bundle, source: Sequence[int], target: Sequence[int], caller: Caller
+    ) -> Future[AttentionWeights]:
         """`target` is the decoder's input, which begins with the start token."""
         _check_lengths(bundle, len(source), len(target))
         inputs = {"source_ids": np.array(source, np.int32), "target_ids": np.array(target, np.int32)}
@@ -69,7 +71,7 @@ class Engine:
             return AttentionWeights(*self._backend.inspect_session(bundle, worker).run(None, inputs))
 
         errand = Errand(run, Future())
-        self._dispatch.add_errand(errand)
+        self._dispatch.add_errand(caller, errand)
         return errand.result
 
     def close(self) -> None:

@@ -10,7 +10,7 @@ os.environ["ORT_GQA_DISABLE_FLASH_ATTENTION"] = "1"
 
 import onnxruntime as ort
 
-__all__ = ["Session", "cpu_session", "ort", "session_options"]
+__all__ = ["Session", "cpu_session", "first_line", "ort", "session_options"]
 
 Session = Any  # onnxruntime ships no types
 _FATAL_ONLY = 4  # failures reach us as exceptions
@@ -24,6 +24,11 @@ def session_options(threads: int = 1) -> Any:
     options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.enable_mem_pattern = False  # it would keep a plan for every shape ever seen
     return options
+
+
+def first_line(error: BaseException) -> str:
+    """onnxruntime's messages open with source paths and C++ signatures, so the end is kept."""
+    return str(error).strip().partition("\n")[0][-200:].rstrip(". ")
 
 
 def cpu_session(graph: Path, threads: int = 1) -> Session:

@@ -9,6 +9,7 @@ from tolka.service.engine.backend import Backend
 from tolka.service.engine.batch import Batch
 from tolka.service.engine.bundle import Bundle
 from tolka.service.engine.dispatch import Dispatch, Lane
+from tolka.service.engine.runtime import first_line
 from tolka.service.engine.search import Query
 from tolka.service.engine.sentence import Sentence, settle
 from tolka.service.errors import TolkaError, UnavailableError
@@ -37,24 +38,18 @@ class Worker(threading.Thread):
 
     def run(self) -> None:
         try:
-            self._warm_up()
+            for bundle in self._names:
+                _try_out(self._batch(Lane(bundle, short=False)), bundle)
             settle(self.warm, None)
             self._work()
         except BaseException as error:
             if self.warm.done():
-                _log.exception("A worker died")
+                _log_failure("A worker died", error)
             settle(self.warm, error)
         finally:
             self._dispatch.close(UnavailableError("A translation worker has died. Restart the server."))
             for batch in self._batches.values():
                 batch.fail(self._dispatch.closed or TolkaError())
-
-    def _warm_up(self) -> None:
-        for bundle in self._names:
-            batch = self._batch(Lane(bundle, short=False))
-            batch.join([Sentence(Query((bundle.manifest.tokens.end,) * 2, max_tokens=2), kv_bytes=0)])
-            while batch:
-                batch.step()
 
     def _work(self) -> None:
         spent: dict[Lane | None, float] = {}  # seconds, by lane; None stands for errands
@@ -81,10 +76,12 @@ class Worker(threading.Thread):
             batch.join(self._admit(lane, batch))
             if batch:
                 batch.step()
-        except Exception:
-            _log.exception("A step failed")
+        except Exception as error:
+            _log_failure("A step failed", error)
             self._metrics.step_failures.labels(self._names[lane.bundle]).inc()
             batch.fail(TolkaError(_FAILED))
+            # A fault that lasts, as a GPU's do, ends the worker here, and with it the server's health.
+            _try_out(batch, lane.bundle)
 
     def _admit(self, lane: Lane, batch: Batch) -> list[Sentence]:
         if batch.free_rows < batch.rows * _REFILL_SHARE:
@@ -100,8 +97,8 @@ class Worker(threading.Thread):
         if errand and not errand.result.cancelled():
             try:
                 settle(errand.result, errand.run(self._number))
-            except Exception:
-                _log.exception("An inspection failed")
+            except Exception as error:
+                _log_failure("An inspection failed", error)
                 settle(errand.result, TolkaError(_FAILED))
 
     def _batch(self, lane: Lane) -> Batch:
@@ -109,3 +106,14 @@ class Worker(threading.Thread):
             pool = self._backend.new_pool(lane.bundle, self._number)
             self._batches[lane] = Batch(pool, lane.bundle.manifest.tokens, self._metrics, self._names[lane.bundle])
         return self._batches[lane]
+
+
+def _try_out(batch: Batch, bundle: Bundle) -> None:
+    batch.join([Sentence(Query((bundle.manifest.tokens.end,) * 2, max_tokens=2), kv_bytes=0)])
+    while batch:
+        batch.step()
+
+
+def _log_failure(message: str, error: BaseException) -> None:
+    """The engine sees no text, so here an exception's message is safe to log."""
+    _log.error(message, exc_info=error, extra={"fields": {"cause": first_line(error)}})

@@ -59,7 +59,7 @@ def test_an_unserved_language_is_a_warning_unless_every_text_is_in_one(server):
     some = server.http("/translate", {"q": [HOUSE, RUSSIAN], "source": "auto", "target": "de"}).json()
     assert some["translatedText"] == [HAUS, RUSSIAN]
     assert [[warning["kind"] for warning in each] for each in some["warnings"]] == [[], ["unserved_language"]]
-    every = server.http("/translate", {"q": [RUSSIAN, " "], "source": "auto", "target": "de"})
+    every = server.http("/translate", {"q": [RUSSIAN, " ", "https://example.org"], "source": "auto", "target": "de"})
     assert every.status == 400
     assert every.json()["error"].startswith(some["warnings"][1][0]["message"])
 
@@ -82,6 +82,8 @@ def test_an_unserved_language_is_a_warning_unless_every_text_is_in_one(server):
         ([ASK], 400, "JSON object"),
         (b'{"q": ', 400, "JSON object"),
         (b'{"q": ' + b"[" * 5000, 400, "JSON object"),
+        (b"q=caf%E9&source=en&target=de", 400, "UTF-8"),
+        (ASK | {"target": "en", "model": "other"}, 404, "t5-small"),
         (b"q=caf\xe9&source=en&target=de", 400, "UTF-8"),
     ],
     ids=lambda value: str(value)[:40],
@@ -95,6 +97,12 @@ def test_a_bad_request_gets_an_error_that_names_the_cause(server, body, status, 
 @pytest.mark.parametrize("content_type", ["multipart/form-data", "multipart/form-data; boundary=x"])
 def test_a_broken_multipart_body_is_the_callers_fault(server, content_type):
     assert server.http("/translate", b"--x\r\nnonsense", headers={"Content-Type": content_type}).status == 400
+
+
+def test_a_query_string_that_cannot_be_read_is_not_quoted(server):
+    for text, cause in (("private+" * 20_000, "131072 bytes"), ("private+caf%E9", "UTF-8")):
+        reply = server.http(f"/translate?api_key=private&source=en&target=de&q={text}", b"")
+        assert reply.status == 400 and cause in reply.json()["error"] and b"private" not in reply.body
 
 
 def test_what_is_not_offered_is_a_json_error(server):

@@ -4,6 +4,7 @@ import asyncio
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -94,6 +95,7 @@ def test_failures_are_the_same_errors(translator, arguments, error):
     arguments = {"texts": HOUSE, "to": "de", "source": "en"} | arguments
     with pytest.raises(error):
         translator.translate(**arguments)
+    assert translator.translate(HOUSE, "de").text == HAUS  # meanwhile, a server drops what is left of that call
     with pytest.raises(error):
         list(translator.stream(**arguments))
 
@@ -153,3 +155,19 @@ def test_each_way_in_imports_only_what_it_needs_and_exits_unclosed(server, t5_bu
 
 def test_every_public_name_loads():
     assert [getattr(tolka, name).__name__ for name in tolka.__all__] == tolka.__all__
+
+
+def test_an_endless_timeout_is_none(client):
+    assert client.translate("The house is wonderful.", "de", timeout=float("inf")).text == "Das Haus ist wunderbar."
+
+
+def test_a_beam_size_must_be_whole(client):
+    with pytest.raises(TypeError, match="integer"):
+        client.translate("Hello.", "de", beam_size=2.0)
+
+
+def test_a_translator_refuses_to_work_in_a_forked_process(t5_bundle, monkeypatch):
+    with tolka.Translator(t5_bundle) as translator:
+        monkeypatch.setattr("tolka.loop_thread.os", SimpleNamespace(getpid=lambda: 0))
+        with pytest.raises(tolka.UnavailableError, match="fork"):
+            translator.translate("Hello.", "de")

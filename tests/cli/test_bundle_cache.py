@@ -82,6 +82,15 @@ def test_a_bundle_that_lost_a_file_is_made_again(exports):
     assert lost.exists()
 
 
+def test_a_bundle_with_a_changed_byte_is_made_again(exports):
+    changed = cached_bundle("owner/model", "cpu", "int8", print) / "step.onnx"
+    content = changed.read_bytes()
+    changed.unlink()  # it is a link to the shared bundle
+    changed.write_bytes(b"?" + content[1:])
+    cached_bundle("owner/model", "cpu", "int8", print)
+    assert changed.read_bytes() == content
+
+
 def test_a_cache_that_cannot_be_written_names_the_variable(exports, tmp_path):
     (tmp_path / "cache").write_text("a file")
     with pytest.raises(SetupError, match="TOLKA_CACHE_DIR"):

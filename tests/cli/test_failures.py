@@ -35,6 +35,10 @@ def assert_fails(done, code, *named):
         ((*TRANSLATE, "--file=a.txt"), 2, ("not both",)),
         ((*TRANSLATE, "--output=."), 4, ("--output",)),
         ((*TRANSLATE, f"--output={__file__}/a.txt"), 4, ("a.txt", "--output")),
+        ((*TRANSLATE, "--output=new/"), 2, ("--output", "--file")),
+        ((*TRANSLATE, "--timeout=nan"), 2, ("--timeout", "not a number")),
+        (("translate", "--to=d\udce9", "--server=127.0.0.1:0", "Hello."), 2, ("UTF-8",)),
+        (("serve", *FREE_PORTS, "--max-connection-age=nan"), 2, ("--max-connection-age",)),
         ((*TRANSLATE, "--tls"), 2, ("--tls", "--server")),
         (("translate", "--to=de", "--file=absent.txt"), 2, ("absent.txt", "No such file")),
         (("translate", "--to=de", "--file=."), 2, ("--output",)),
@@ -47,6 +51,11 @@ def assert_fails(done, code, *named):
 )
 def test_mistaken_arguments(tolka, arguments, code, named):
     assert_fails(tolka(*arguments), code, *named)
+
+
+def test_an_output_that_links_to_itself(tolka, tmp_path):
+    (tmp_path / "loop").symlink_to("loop")
+    assert_fails(tolka(*TRANSLATE, "--output=loop"), 4, "--output")
 
 
 class EmptyHub(BaseHTTPRequestHandler):

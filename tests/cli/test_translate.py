@@ -119,3 +119,18 @@ def test_a_terminal_gets_a_progress_bar(server, tmp_path):
 def test_a_missing_key_has_its_own_exit_code(tolka, server):
     done = tolka("translate", "--to", "de", "--server", server.grpc_address, HOUSE)
     assert (done.returncode, done.stderr) == (5, "tolka: This server needs an API key. Ask its operator for one.\n")
+
+
+def test_an_output_with_a_closing_slash_is_a_folder(tolka, t5_bundle, tmp_path):
+    (tmp_path / "a.txt").write_text("The house is wonderful.")
+    tolka("translate", "--to=de", "--model", t5_bundle, "--file=a.txt", "--output=new/")
+    assert (tmp_path / "new/a.txt").read_text() == "Das Haus ist wunderbar."
+
+
+def test_a_file_that_is_open_for_appending_keeps_its_text(tolka, t5_bundle, tmp_path):
+    (tmp_path / "log").write_text("Kept.\n")
+    with (tmp_path / "log").open("a") as log:
+        tolka(
+            "translate", "--to=de", "--model", t5_bundle, f"--output=/dev/fd/{log.fileno()}", "The house is wonderful."
+        )
+    assert (tmp_path / "log").read_text() == "Kept.\nDas Haus ist wunderbar.\n"

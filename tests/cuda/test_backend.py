@@ -81,7 +81,7 @@ def test_beam_search_on_two_workers_equals_transformers(toy_for, provider):
         results = [engine.submit(bundle, query, Caller()) for query in queries]
         for query, result in zip(queries, results, strict=True):
             assert [each.tokens for each in result.result()] == by_transformers(model, query)[0]
-        for weights in engine.inspect(bundle, sources[0], [0, 5, 6]).result():
+        for weights in engine.inspect(bundle, sources[0], [0, 5, 6], Caller()).result():
             assert weights.dtype == np.float32
             np.testing.assert_allclose(weights.sum(-1), 1, atol=1e-5)
 

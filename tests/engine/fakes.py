@@ -60,7 +60,7 @@ class FakeBundle:
 class FakeBackend:
     """Steps wait while `running` is clear. `steps` has the sources of each step."""
 
-    workers, cheap_pools = 1, True
+    workers, cheap_pools, fault = 1, True, None
 
     def __init__(self, kv_memory_bytes=10**12):
         self.kv_memory_bytes, self.steps = kv_memory_bytes, []
@@ -72,4 +72,6 @@ class FakeBackend:
 
     def _before_step(self, sources):
         self.running.wait()
+        if self.fault:
+            raise self.fault
         self.steps.append(sources)

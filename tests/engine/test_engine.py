@@ -1,6 +1,7 @@
 import pytest
 
 from tests.engine.fakes import DEADLY, ENDLESS, POISON, FakeBackend, FakeBundle
+from tolka.service.engine.dispatch import Dispatch, Errand
 from tolka.service.engine.engine import Engine
 from tolka.service.engine.search import Query
 from tolka.service.engine.sentence import Caller, Sentence
@@ -73,6 +74,23 @@ def test_a_failed_step_fails_only_its_own_sentences(start):
     assert other_model.result(PATIENCE)
     assert engine.submit(FIRST, Query((3, 4), 9), Caller()).result(PATIENCE)
     assert engine.healthy
+
+
+def test_a_fault_that_lasts_is_logged_with_its_cause_and_ends_the_engines_health(start, caplog):
+    engine = start(backend := FakeBackend())
+    backend.fault = RuntimeError("an illegal memory access")
+    for _ in range(2):
+        with pytest.raises(TolkaError):
+            engine.submit(FIRST, Query((3, 4), 9), Caller()).result(PATIENCE)
+    assert not engine.healthy
+    assert [record.fields["cause"] for record in caplog.records] == ["an illegal memory access"] * 2
+
+
+def test_callers_take_turns_at_errands():
+    dispatch, book = Dispatch(), Caller()
+    for name, caller in (*((number, book) for number in range(3)), ("chat", Caller())):
+        dispatch.add_errand(caller, Errand(name, None))
+    assert [errand.run for errand in iter(dispatch.take_errand, None)] == [0, "chat", 1, 2]
 
 
 def test_a_dead_worker_is_unhealthy_and_leaves_no_caller_waiting(start):

@@ -83,6 +83,7 @@ def make_newer(path):
         ("weights.bin", flip_a_bit, "weights.bin has changed"),
         ("step.onnx", lambda path: path.unlink(), "step.onnx: No such file"),
         ("manifest.json", lambda path: path.write_text("[]"), "not a valid manifest"),
+        ("manifest.json", lambda path: path.write_text(path.read_text().replace('"de"', '"fr"')), "has changed"),
         ("manifest.json", make_newer, "has format 2.*Upgrade"),
     ],
 )

@@ -205,7 +205,7 @@ print("transformers" in sys.modules)
 """
 
 
-def test_the_hub_is_asked_once_and_only_for_what_is_needed(toy, tmp_path):
+def test_the_hub_is_asked_only_for_what_is_needed_and_whether_it_has_changed(toy, tmp_path):
     folder, commit, asked = toy("marian"), "c0ffee00" * 5, []
     shutil.copy(folder / "model.safetensors", folder / "pytorch_model.bin")
 
@@ -238,5 +238,5 @@ def test_the_hub_is_asked_once_and_only_for_what_is_needed(toy, tmp_path):
             server.shutdown()
 
     assert output.split() == [commit, "NotFoundError", commit, commit, "SetupError", "False"]
-    assert "toys/absent" in asked[-1][1], "the later loads asked for nothing"
+    assert "toys/absent" in asked[-2][1] and asked[-1] == ("HEAD", "/toys/present/resolve/main/config.json")
     assert not [path for _, path in asked if path.endswith(".bin")]

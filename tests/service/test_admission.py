@@ -1,9 +1,12 @@
 import asyncio
+import itertools
 from contextlib import AsyncExitStack
+from types import SimpleNamespace
 
 import pytest
 
-from tolka.service.admission import Admission, Capacity
+from tolka.service import admission as module
+from tolka.service.admission import Admission, Capacity, Ticket
 from tolka.service.errors import InvalidRequestError, OverloadedError
 from tolka.service.messages import Request
 from tolka.service.metrics import Metrics
@@ -61,3 +64,30 @@ def test_streams_whose_readers_have_stopped_leave_room_but_are_bounded():
 def test_a_refusal_names_its_limit(request_, limit):
     with pytest.raises(InvalidRequestError, match=limit):
         Admission(Limits(max_request_bytes=10, max_texts=3), CAPACITY, Metrics()).check_size(request_)
+
+
+@pytest.mark.parametrize(("searched", "backlog_seconds"), [(True, 1), (False, 1000)])
+def test_only_the_models_own_work_raises_the_estimate_of_speed(monkeypatch, searched, backlog_seconds):
+    monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=itertools.count(1).__next__))
+    metrics = Metrics()
+    admission = Admission(Limits(), CAPACITY, metrics)
+    for _ in range(200):  # each second, a thousand bytes of real work, and a million that may be cache hits
+        for ticket, is_searched in ((Ticket(2000), True), (Ticket(2 * 10**6), searched)):
+            if is_searched:
+                ticket.count_search("x" * ticket.work, 1)
+            admission.advance(ticket, 1.0)
+
+    async def backlog():
+        async with admission.admit(Request(["x" * 10**6], "de"), 1, None, 0):
+            return metrics.registry.get_sample_value("tolka_queue_backlog_seconds")
+
+    assert asyncio.run(backlog()) == pytest.approx(backlog_seconds, rel=0.1)
+
+
+def test_a_large_glossary_makes_a_request_long():
+    async def is_short(terms):
+        request = Request(["Hello."], "de", glossary={f"term {number}": "Begriff" for number in range(terms)})
+        async with Admission(Limits(), CAPACITY, Metrics()).admit(request, 1, None, 0) as ticket:
+            return ticket.short
+
+    assert [asyncio.run(is_short(terms)) for terms in (50, 5000)] == [True, False]

@@ -1,4 +1,7 @@
+import asyncio
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -7,6 +10,11 @@ from tests.prose import SENTENCES
 from tests.servers import running_server
 from tests.toy import sentence_pairs
 from tolka import Client, InvalidRequestError
+from tolka.service.messages import Request
+from tolka.service.metrics import Metrics
+from tolka.service.options import Options
+from tolka.service.served_model import ServedModel
+from tolka.service.translator import AsyncTranslator
 
 GERMAN, ENGLISH = zip(*sentence_pairs("de", "en", 12), strict=True)
 
@@ -44,6 +52,38 @@ def test_a_pivot_is_its_two_hops(client):
     pivoted = client.translate(texts, "ro", source="de-DE")
     assert [each.text for each in pivoted] == by_hand != english
     assert {each.source_language for each in pivoted} == {"de"}
+
+
+def test_a_pivoted_stream_reports_progress_during_its_first_hop(client):
+    text = " ".join(GERMAN)
+    pieces = list(client.stream(text, "ro", source="de"))
+    assert pieces[0].text == "" and pieces[0].progress <= 0.5 + 1e-6
+    assert "".join(piece.text for piece in pieces) == client.translate(text, "ro", source="de").text
+
+
+def test_splitting_stops_when_its_caller_leaves_and_counts_as_work_until_then(toy_bundle, monkeypatch):
+    metrics, splitting, may_go_on, counted = Metrics(), threading.Event(), threading.Event(), []
+
+    def count_tokens(model, text):
+        counted.append(text)
+        splitting.set()
+        assert may_go_on.wait(60)
+        return 1
+
+    async def leave():
+        call = asyncio.create_task(translator.translate(Request(["\n".join(GERMAN * 20)], "en", "de")))
+        await asyncio.to_thread(splitting.wait, 60)
+        call.cancel()
+        await asyncio.wait([call], timeout=0.05)
+        backlog = metrics.registry.get_sample_value("tolka_queue_backlog_seconds")
+        may_go_on.set()
+        await asyncio.wait([call])
+        return backlog
+
+    monkeypatch.setattr(ServedModel, "count_tokens", count_tokens)
+    with closing(AsyncTranslator([toy_bundle], Options(), metrics)) as translator:
+        assert asyncio.run(leave()) > 0
+    assert len(counted) == 1
 
 
 def test_a_beam_of_one_is_greedy(client):
