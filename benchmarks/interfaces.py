@@ -7,20 +7,16 @@ import argparse
 import html
 import re
 import subprocess
-from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from statistics import median
+from typing import NamedTuple
+from unittest.mock import patch
 
 from benchmarks.measures import alternate, print_header, print_row, read_lines, spread, timed
-from tests.reference import engine_search
 from tests.servers import TOLKA, running_server
 from tolka import Client, Translator
-from tolka.bundle_cache import cached_bundle
-from tolka.loading import DEFAULT_MODEL, is_bundle
-from tolka.service.engine.search import Query
-from tolka.service.manifest import read_manifest
-from tolka.service.tokenizer import Tokenizer
+from tolka.loading import DEFAULT_MODEL
+from tolka.service.text.contract import Rendered
 
 LANGUAGES = {"to": "de", "source": "en"}
 
@@ -62,20 +58,19 @@ def compare(title, ways, singles, document, rounds):
     print()
 
 
-@contextmanager
-def bare_engine(model):
-    """Yield a translator with no text layer: each line is tokenised and searched as it is."""
-    folder = Path(model) if is_bundle(model) else cached_bundle(model, "cpu", "int8", print)
-    manifest, tokenizer = read_manifest(folder), Tokenizer.load(folder)
-    prefix = next(cue.source_prefix for cue in manifest.languages.targets if cue.tag == LANGUAGES["to"])
+class Line(NamedTuple):
+    """A segment that goes to the model as it is, and whose answer is not checked."""
 
-    def translate(lines):
-        sources = [(*prefix, *tokenizer.encode(line), manifest.tokens.end) for line in lines]
-        found = search([Query(source, min(256, 2 * len(source) + 32)) for source in sources])
-        return [tokenizer.decode(each[0].tokens) for each in found]
+    text: str
+    size: int = 1
 
-    with engine_search(folder) as search:
-        yield translate
+    async def translate(self, model):
+        return Rendered((await model.translate(self.text)).text)
+
+
+def without_text_layer(translate, lines):
+    with patch("tolka.service.translator.split_document", lambda text, *_: list(map(Line, text.split("\n")))):
+        return translate(lines)
 
 
 def first_answer(model):
@@ -118,9 +113,9 @@ def main():
             for name in documents([])
         }
         measure("format", formats)
-        with bare_engine(arguments.model) as bare:
-            layers = {"engine alone": bare, "with the text layer": interfaces["`tolka.Translator`"]}
-            measure("plain text", layers, document=read_lines(arguments.source, 500))
+        whole = interfaces["`tolka.Translator`"]
+        layers = {"no text layer": partial(without_text_layer, whole), "with the text layer": whole}
+        measure("plain text", layers, document=read_lines(arguments.source, 1000))
 
     starts = []
     for _ in range(5):

@@ -113,6 +113,8 @@ class Sentence:
                     break
         if usable and not source.startswith("-"):
             usable = usable.removeprefix("- ")  # a habit learned from subtitles
+        if usable and self.is_fragment and source[0] not in ",;:":
+            usable = usable.lstrip(",;: ")  # the part before it has brought its own
         if usable and self.is_fragment and not source.endswith("."):
             usable = usable.removesuffix(".").rstrip()
             if source[-1] in ",;:" and usable[-1:].isalnum():

@@ -24,6 +24,14 @@ def test_a_runaway_is_retried_once_and_then_the_source_is_kept(bad):
     assert "house" not in kept.warnings[0].message
 
 
+@pytest.mark.parametrize("mark", ",;:")
+def test_halves_meet_at_one_mark(mark):
+    first, second = f"The gardeners planted young apple trees{mark}", "with the children helping them all day."
+    answers = {first: f"Die Gärtner pflanzten Apfelbäume{mark}", second: ", wobei die Kinder den ganzen Tag halfen."}
+    result = run(f"{first} {second}", FakeModel(lambda source: answers.get(source, "Die Gärtner.")))
+    assert result.text == f"Die Gärtner pflanzten Apfelbäume{mark} wobei die Kinder den ganzen Tag halfen."
+
+
 def test_repetition_that_the_source_has_is_no_loop():
     result = run("No, no, no, no!", FakeModel(lambda _: "Nein, nein, nein, nein!"))
     assert (result.text, kinds(result)) == ("Nein, nein, nein, nein!", [])
