@@ -29,7 +29,7 @@ from tolka.service.engine.cpus import usable_cpus
 from tolka.service.engine.search import Query
 
 VOCABULARY, SENTENCES, TARGET_TOKENS = 58_101, 384, 28
-PREVIEWS = {"no preview": ("_MIN_VOCABULARY", VOCABULARY + 1), "preview of rank 192": ("_RANK_STEP", 192)}
+PREVIEWS = {"no preview": ("_MIN_VOCABULARY", VOCABULARY + 1), "preview of rank 256": ("_RANK_STEP", 256)}
 
 
 def save_random_checkpoint(folder):

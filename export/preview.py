@@ -16,6 +16,9 @@ from tolka.service.engine.pool import CANDIDATES
 from tolka.service.manifest import Approximation, SpecialTokens
 
 _RESCORED = 48
+# Real text is harder than the random sentences that we measure on, above all within rare words. So there, a best token
+# counts as found only if it is well inside those that are rescored.
+_SAFELY_FOUND = _RESCORED // 4
 _BLOCK = 32  # tokens
 _RANK_STEP = 32
 _MIN_AGREEMENT = 0.997
@@ -82,14 +85,14 @@ def fit_preview(
     weight = weight - weight.mean(0)  # softmax ignores what all scores share
     states, held_out = (nn.functional.pad(each, (0, 1), value=config.output_bias) for each in (states, held_out))
     narrow, widen = _factorise(weight, states)
-    ranks = range(_RANK_STEP, config.width // 2 + 1, _RANK_STEP)
+    ranks = range(_RANK_STEP, config.width * 5 // 8 + 1, _RANK_STEP)
     found = torch.zeros(len(ranks))
     for part in in_parts(held_out):
         best = (part @ weight.T + ban_of(model, tokens)).argmax(-1, keepdim=True)
         rough = torch.zeros(len(part), len(weight))
         for index, rank in enumerate(ranks):
             rough.addmm_(part @ narrow[rank - _RANK_STEP : rank].T, widen[:, rank - _RANK_STEP : rank].T)
-            found[index] += ((rough > rough.gather(1, best)).sum(1, dtype=torch.int32) < _RESCORED).sum()
+            found[index] += ((rough > rough.gather(1, best)).sum(1, dtype=torch.int32) < _SAFELY_FOUND).sum()
     agreements = dict(zip(ranks, (found / len(held_out)).tolist(), strict=True))
     rank = next((rank for rank in ranks if agreements[rank] >= _MIN_AGREEMENT), ranks[-1])
     preview = PreviewedChoice(model, tokens, narrow[:rank], widen[:, :rank])

@@ -72,3 +72,14 @@ def test_stand_ins_and_terms_survive_in_each_language(translator, target, word):
     text = "{user} moved %d files to the vault."
     result = translator.translate(text, target, source="en", glossary={"vault": "Safe Haven"}).text
     assert [part for part in ("{user}", "%d", "Safe Haven", word) if part not in result] == [], result
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("The United States signed the treaty.", "Vereinigten Staaten"),
+        ("He flew to the United Arab Emirates.", "Vereinigten Arabischen Emirate"),
+    ],
+)
+def test_the_output_preview_finds_the_rest_of_a_word(translator, text, name):
+    assert name in translator.translate(text, "de", source="en").text
