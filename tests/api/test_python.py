@@ -3,6 +3,7 @@
 import asyncio
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 
 import tolka
+from tests.servers import PATIENCE_SECONDS
 
 HOUSE, HAUS = "The house is wonderful.", "Das Haus ist wunderbar."
 STORY = "".join(f"The train left platform {number} early.\n" for number in range(12))
@@ -91,13 +93,17 @@ def test_explanations_detections_and_models_survive_the_wire(local, client):
         ({"texts": BOOK, "beam_size": 4, "timeout": 0.05}, tolka.DeadlineError),
     ],
 )
-def test_failures_are_the_same_errors(translator, arguments, error):
+def test_failures_are_the_same_errors(translator, server, arguments, error):
     arguments = {"texts": HOUSE, "to": "de", "source": "en"} | arguments
-    with pytest.raises(error):
-        translator.translate(**arguments)
-    assert translator.translate(HOUSE, "de").text == HAUS  # meanwhile, a server drops what is left of that call
-    with pytest.raises(error):
-        list(translator.stream(**arguments))
+    for call in (lambda: translator.translate(**arguments), lambda: list(translator.stream(**arguments))):
+        with pytest.raises(error):
+            call()
+        assert translator.translate(HOUSE, "de").text == HAUS
+        # Until a server has dropped what is left of that call, it rightly refuses the next short deadline.
+        patience = time.monotonic() + PATIENCE_SECONDS
+        while server.metric("tolka_queue_backlog_seconds") > 1e-6:
+            assert time.monotonic() < patience
+            time.sleep(0.01)
 
 
 def test_a_request_past_the_message_cap_is_not_taken_for_overload(client):
