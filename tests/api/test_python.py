@@ -3,7 +3,6 @@
 import asyncio
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -11,7 +10,7 @@ import numpy as np
 import pytest
 
 import tolka
-from tests.servers import PATIENCE_SECONDS
+from tests.deploy.programs import eventually
 
 HOUSE, HAUS = "The house is wonderful.", "Das Haus ist wunderbar."
 STORY = "".join(f"The train left platform {number} early.\n" for number in range(12))
@@ -100,10 +99,7 @@ def test_failures_are_the_same_errors(translator, server, arguments, error):
             call()
         assert translator.translate(HOUSE, "de").text == HAUS
         # Until a server has dropped what is left of that call, it rightly refuses the next short deadline.
-        patience = time.monotonic() + PATIENCE_SECONDS
-        while server.metric("tolka_queue_backlog_seconds") > 1e-6:
-            assert time.monotonic() < patience
-            time.sleep(0.01)
+        eventually(lambda: server.metric("tolka_queue_backlog_seconds") <= 1e-6, "an empty queue")
 
 
 def test_a_request_past_the_message_cap_is_not_taken_for_overload(client):
