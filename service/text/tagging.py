@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from tolka.service.messages import WordLink
 from tolka.service.text.contract import Model
+from tolka.service.text.counterparts import CERTAIN, LinkedWord, Range, link_translation, overlap
 from tolka.service.text.pieces import Kind, Piece, tag
 from tolka.service.text.standins import Mark, Masked
 from tolka.service.text.words import WORD, is_in_word
 
-Range = tuple[int, int]
-
-_FULL_WEIGHT_LETTERS = 6  # attention is least sure of short words, such as articles, so they count for less
-_CERTAIN = 100.0  # the weight of a stand-in, whose counterpart is known
 _LONGEST_FALSE_FRIEND = 4  # "also", "will" and "war" are German words too
+_ARTICLES = frozenset(
+    "the a an der die das den dem des ein eine einen einem einer eines am im ins vom zum zur"
+    " le la les l un une du au aux el los las una il".split()
+)
 
 
 class NoPlaceError(Exception):
@@ -37,7 +37,7 @@ class Tagger:
         self._source = masked.text
         self._target = translation
         self._model = model
-        self._links: Sequence[WordLink] | None = None
+        self._words: list[LinkedWord] | None = None
 
     async def place(self, tags: Sequence[Mark], source: Range, target: Range) -> list[Mark]:
         """The tags of a stretch of the source, with offsets into a stretch of the translation, in order."""
@@ -58,7 +58,7 @@ class Tagger:
         def settle(child: _Element, found: Range | None) -> None:
             if found is not None:
                 found = (found[0] if child.opening else bounds[0], found[1] if child.closing else bounds[1])
-                if not any(_overlap(found, other) for other in taken):
+                if not any(overlap(found, other) for other in taken):
                     child.target = found
                     taken.append(found)
 
@@ -109,42 +109,38 @@ class Tagger:
             return None
         return self._with_punctuation(child, (copy + start - left, copy + end - left), bounds, [])
 
-    async def _linked_words(self, bounds: Range) -> list[tuple[Range, Range | None, float]]:
-        """Each word within bounds, its counterpart in the source, and the weight of that link."""
-        if self._links is None:
-            self._links = await self._model.align(self._source, self._target)
-        known = {match[0]: match.span() for match in self._masked.stand_ins_in(self._source)}
-        words: list[tuple[Range, Range | None, float]] = []
-        for word in WORD.finditer(self._target, *bounds):
-            if stand_ins := self._masked.stand_ins_in(word[0]):
-                words.append((word.span(), known[stand_ins[0][0]], _CERTAIN))
-                continue
-            links = (link for link in self._links if _overlap(word.span(), (link.target_start, link.target_end)))
-            link = next(links, None)
-            counterpart = (link.source_start, link.source_end) if link else None
-            words.append((word.span(), counterpart, min(1.0, len(word[0]) / _FULL_WEIGHT_LETTERS)))
-        return words
+    async def _linked_words(self, bounds: Range) -> list[LinkedWord]:
+        if self._words is None:
+            links = await self._model.align(self._source, self._target)
+            self._words = link_translation(self._masked, self._target, links)
+        start, end = bounds
+        inside = (each for each in self._words if overlap(each.word, bounds))
+        return [each._replace(word=(max(start, each.word[0]), min(end, each.word[1]))) for each in inside]
 
-    def _by_own_words(
-        self, child: _Element, words: list[tuple[Range, Range | None, float]], taken: list[Range]
-    ) -> Range | None:
+    def _by_own_words(self, child: _Element, words: list[LinkedWord], taken: list[Range]) -> Range | None:
         """The run of words that holds the most of the tag's own and the fewest of others."""
         best, best_score = None, 0.0
         start, score = 0, 0.0
         for word, counterpart, weight in words:
             if score <= 0:
                 start, score = word[0], 0.0
-            if any(_overlap((start, word[1]), other) for other in taken):
+            if any(overlap((start, word[1]), other) for other in taken):
                 score = 0.0
                 continue
-            score += weight if counterpart and _overlap(counterpart, child.source) else -weight
+            score += weight if counterpart and overlap(counterpart, child.source) else -weight
             if score > best_score:
                 best, best_score = (start, word[1]), score
-        return best
+        return best and self._without_article(child, best)
 
-    def _by_nearest_word(
-        self, child: _Element, words: list[tuple[Range, Range | None, float]], taken: list[Range]
-    ) -> Range | None:
+    def _without_article(self, child: _Element, found: Range) -> Range:
+        """An article looks at its noun, whose gender it takes, and would follow it into a tag that it stood outside."""
+        before = WORD.findall(self._source, 0, child.source[0])[-1:]
+        first, *others = WORD.finditer(self._target, *found)
+        if before and others and {before[0].lower(), first[0].lower()} <= _ARTICLES:
+            return others[0].start(), found[1]
+        return found
+
+    def _by_nearest_word(self, child: _Element, words: list[LinkedWord], taken: list[Range]) -> Range | None:
         """For words with no counterpart of their own, as when two became one compound."""
         if _words_extent(self._source, child.source) is None:
             return None  # a symbol that the model dropped
@@ -153,7 +149,7 @@ class Tagger:
         choices = [
             (max(counterpart[0] - end, start - counterpart[1]) if counterpart else len(self._source), word)
             for word, counterpart, weight in words
-            if weight < _CERTAIN and not any(_overlap(word, other) for other in taken)
+            if weight < CERTAIN and not any(overlap(word, other) for other in taken)
         ]
         return min(choices, key=lambda choice: (choice[0], abs(choice[1][0] - expected)))[1] if choices else None
 
@@ -238,10 +234,6 @@ def _words_extent(text: str, bounds: Range) -> Range | None:
 def _trim(text: str, bounds: Range) -> Range:
     part = text[slice(*bounds)]
     return bounds[1] - len(part.lstrip()), bounds[0] + len(part.rstrip())
-
-
-def _overlap(one: Range, other: Range) -> bool:
-    return one[0] < other[1] and other[0] < one[1]
 
 
 def _scale(offset: int, source: Range, target: Range) -> float:

@@ -117,6 +117,21 @@ def test_a_tagged_name_that_the_model_garbles_is_protected():
     assert html("We met <b>Okafor</b>", model) == "Da war <b>Okafor</b>"
 
 
+@pytest.mark.parametrize(
+    ("source", "expected", "pairs"),
+    [
+        ("See the <b>old town</b>", "Sieh die <b>alte Stadt</b>", {"die": "town", "alte": "old", "Stadt": "town"}),
+        ("See <b>the town</b>", "Sieh <b>die Stadt</b>", {"die": "town", "Stadt": "town"}),
+        ("I loved <b>Ann Field</b>", "Ich liebte <b>Ann Feld</b>", {"liebte": "Ann", "Feld": "Field"}),
+        ("On <b>Tanna Island</b>", "Auf der <b>Insel Tanna</b>", {"der": "Tanna", "Insel": "Tanna"}),
+        ("New <b>Berlin</b> flats", "Neue <b>Berliner</b> Wohnungen", {"Berliner": "flats", "Wohnungen": "Berlin"}),
+    ],
+)
+def test_a_tag_does_not_take_in_words_that_only_look_at_its_own(source, expected, pairs):
+    plain = expected.replace("<b>", "").replace("</b>", "")
+    assert html(source, FakeModel(lambda sentence: plain if len(sentence) > 11 else "Anders", pairs=pairs)) == expected
+
+
 def test_a_tagged_name_with_a_translation_of_its_own_gets_it():
     model = FakeModel(lambda sentence: sentence.replace("Vienna", "Wien"), pairs={"Wien": "Vienna"})
     assert html("In <b>Vienna</b>", model) == "In <b>Wien</b>"
