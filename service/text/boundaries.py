@@ -2,26 +2,19 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import pairwise
 
 import regex
 import sentencex  # type: ignore[import-untyped]
 
+from tolka.service.text.headlines import after_headlines
 from tolka.service.text.pieces import OBJECT
 
 _CLOSERS = r"\"'”’“»«)\]」』）*_"
-_OPENERS = "The|There|These|This|They|It|He|She|We|After|Although|As|If|When|While"
 _POSSIBLE_END = regex.compile(
     rf"(?<!\p{{STerm}})(?P<stop>\p{{STerm}}++|…)(?:[{_CLOSERS}{OBJECT}]|\s[»”](?!\w))*+\s++(?=\S)"
     rf"|(?P<wide>[。！？｡]++)[”’」』）]*+\s*+(?=\S)"
     r"|[.!?](?<=\s\p{Ll}{3,20}.|\p{Ll}[!?])(?=\p{Lu}\p{Ll}++[ ,])"  # a forgotten space
-    # An English heading that has run into its text.
-    rf"| (?=(?:{_OPENERS})(?:['’]s)? \p{{Ll}})(?<=(?:[^ ]{{1,30}} ){{3}}[^ ]{{1,30}}\p{{L}}['’)]? )"
-)
-# "A" is also a label, as in "vitamin A", so it counts only after a first few words that read like a headline.
-_LABELLED = "appendix|category|class|column|grade|group|hepatitis|influenza|option|plan|point|section|team|type|vitamin"
-_HEADLINE = regex.compile(
-    rf"(?=\p{{Lu}})(?:(?!(?i:an?|the|is|are|was|were|you) )[^ .!?]{{1,30}}+ ){{4,14}}?(?!(?:{_LABELLED}) )\p{{Ll}}++ "
-    r"(?=A (?!(?:and|or|to|in|with) )(?:\p{Ll}++(?<![^s]s) |\d++-))"
 )
 # sentencex never splits within quotes or brackets, but a model given two sentences tends to drop one.
 _WITHOUT_QUOTES = str.maketrans(dict.fromkeys("\"'“”‘’„«»()[]「」『』（）*_\n", " ") | {OBJECT: "X"})
@@ -50,11 +43,16 @@ _WORD_ENDS = (
 
 def sentence_starts(text: str, language: str) -> Iterator[int]:
     """The offset of each sentence but the first."""
+    for start, end in pairwise([0, *_after_stops(text, language), len(text)]):
+        if start:
+            yield start
+        if language == "en":
+            yield from after_headlines(text, start, end)
+
+
+def _after_stops(text: str, language: str) -> Iterator[int]:
     agreed: list[int] | None = None
-    headline = _HEADLINE.match(text) if language == "en" and " A " in text else None
-    if headline:
-        yield headline.end()
-    for match in _POSSIBLE_END.finditer(text, headline.end() if headline else 0):
+    for match in _POSSIBLE_END.finditer(text):
         start = match.end()
         if match["stop"] is None or match["stop"][-1] not in ".!?…":
             yield start

@@ -81,23 +81,19 @@ _SPANS = (
     rf"{_TOKEN_START}[[\p{{Latin}}\p{{N}}]]{{64}}{IN_WORD}*+",  # longer than any word
 )
 
-_KINDS = {"ordered": Kind.ORDERED_SPAN, "ornament": Kind.ORNAMENT, "span": Kind.SPAN}
-_PROTECTED = regex.compile(
-    "|".join(
-        f"(?P<{name}>{'|'.join(patterns)})"
-        for name, patterns in zip(_KINDS, (_ORDERED, _ORNAMENTS, _SPANS), strict=True)
-    ),
-    regex.V1,
-)
-# Most sentences are nothing but ordinary words and numbers, and skip the costly search.
+# Most of a text is ordinary words and numbers, which the costly search skips.
 _WORD = r"(?:\p{Lu}{1,20}+\p{Ll}{0,40}+|\p{Ll}{1,40}+|\p{Lo}[\p{Lo}\p{M}]*+)"
 _NUMBER = rf"[$£€]?[1-9]\d{{0,3}}+(?:,\d{{3}})?+(?!{_UNIT})(?:%|[a-z]{{1,2}}+|(?:-[a-z]{{1,20}}+)++)?"
-_PROSE = regex.compile(
-    rf"(?:[\"'“‘„(]*+(?:{_WORD}(?:['’-]{_WORD})*+|(?:\p{{Lu}}\.)++|{_NUMBER}|[-–—])[.,!?\"'”“’)]*+[:;]?(?:\s|$))*+"
+_PROSE = (
+    rf"(?<!\S)(?:[\"'“‘„(]*+(?:{_WORD}(?:['’-]{_WORD})*+|(?:\p{{Lu}}\.)++|{_NUMBER}|[-–—])"
+    r"[.,!?\"'”“’)]*+[:;]?(?:\s|$))++"
 )
+_KINDS = {"ordered": Kind.ORDERED_SPAN, "ornament": Kind.ORNAMENT, "span": Kind.SPAN}
+_GROUPS = {"prose": (_PROSE,), "ordered": _ORDERED, "ornament": _ORNAMENTS, "span": _SPANS}
+_PROTECTED = regex.compile("|".join(f"(?P<{name}>{'|'.join(each)})" for name, each in _GROUPS.items()), regex.V1)
 
 
 def find_protected(text: str) -> Iterator[tuple[int, int, Kind]]:
-    if not _PROSE.fullmatch(text):
-        for match in _PROTECTED.finditer(text):
-            yield match.start(), match.end(), _KINDS[str(match.lastgroup)]
+    for match in _PROTECTED.finditer(text):
+        if kind := _KINDS.get(str(match.lastgroup)):
+            yield match.start(), match.end(), kind

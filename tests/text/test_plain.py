@@ -11,12 +11,19 @@ from tolka.service.text.documents import MAX_CHARACTERS
         ["Ms. Reed met Dr. Lane at 5 p.m. on Friday.", "They left."],
         ["It takes approx. five hours, e.g. by train.", "Is that long?", "No!"],
         ["J. K. Lane wrote it.", "Read it."],
-        ['He said, "Go home.', "It is late.", 'We are closed."', "Then he left."],
         ['"Why?" she asked.'],
         ["(See the plan.", "It is short.)"],
         ["Council votes to keep the pool", "The vote was close, The Times said."],
         ["Council votes to keep the pool", "After a long night, it stays."],
         ["Council votes to keep town pool", "A close vote ended the night."],
+        ["Council votes to keep the pool", "The BBC was there."],
+        ["Council votes to keep town pool", '"A close vote is still a vote," the mayor said.'],
+        ["Norway opens longest road tunnel", "Norway has opened a tunnel under the sea."],
+        ["Late frost ruins cherry crop", "Growers say frost has cost them half of the crop."],
+        ["Ferry fares set to rise", "Islanders will pay more for the ferry", "The new fares start in May."],
+        ["Veteran Norwegian ski racer Ann Reed has won again."],
+        ["The road reaches the coast early Tuesday and the coast road is shut."],
+        ["The tool runs on Linux and Windows (older Windows versions need a patch)."],
         ["Doctors often tell people to take vitamin A daily."],
         ["Copy all rows from server A to server B."],
         ["Most users say that button A looks better."],
@@ -57,6 +64,17 @@ def test_sentences_are_found_in_other_scripts(text, count):
 )
 def test_text_without_words_never_reaches_the_model(text):
     assert seen_in(text) == []
+
+
+def test_the_lone_mark_of_a_long_quotation_stays_out_of_the_models_sight():
+    assert seen_in('"Go home. It is late. We are closed." Then he said, "Bye. Go." "Sleep well."') == [
+        "Go home.",
+        "It is late.",
+        "We are closed.",
+        'Then he said, "Bye.',
+        "Go.",
+        '"Sleep well."',
+    ]
 
 
 def test_layout_stays_out_of_the_models_sight():
