@@ -69,7 +69,10 @@ class Line(NamedTuple):
 
 
 def without_text_layer(translate, lines):
-    with patch("tolka.service.translator.split_document", lambda text, *_: list(map(Line, text.split("\n")))):
+    with (
+        patch("tolka.service.translator.split_document", lambda text, *_: list(map(Line, text.split("\n")))),
+        patch("tolka.service.served_model.ServedModel.shows_doubt", False),  # so it takes no detours either
+    ):
         return translate(lines)
 
 

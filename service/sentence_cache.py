@@ -17,6 +17,7 @@ class Candidate(NamedTuple):
     text: str
     score: float
     complete: bool
+    doubtful: bool = False
 
 
 Candidates = tuple[Candidate, ...]

@@ -11,7 +11,7 @@ from tolka.service.admission import Ticket
 from tolka.service.alignment import link_words
 from tolka.service.engine.bundle import Bundle
 from tolka.service.engine.engine import Engine
-from tolka.service.engine.search import Query
+from tolka.service.engine.search import Hypothesis, Query
 from tolka.service.engine.sentence import Caller
 from tolka.service.messages import Explanation, WordLink
 from tolka.service.routing import Hop
@@ -21,6 +21,10 @@ from tolka.service.tokenizer import Tokenizer
 
 _RETRY_BEAM_SIZE = 4
 _LENGTH_FACTOR, _LENGTH_MARGIN = 2, 32  # a translation longer than this, in tokens, is a runaway
+# How sure a model is of a sound translation depends on its training. Doubt is calibrated for these families only.
+_CALIBRATED = frozenset({"t5"})
+# A score, and the fewest tokens that it takes: a word or two may be unlikely just for having synonyms.
+_DOUBT, _DOUBT_AFTER_SEARCH = (-0.95, 8), (-0.8, 6)  # detours and beams find likelier inventions too
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,15 @@ class ServedModel:
         """Half of what fits, which leaves room for a longer translation."""
         shape = self.bundle.manifest.shape
         return min(shape.max_source_tokens, shape.max_target_tokens) // 2
+
+    @property
+    def shows_doubt(self) -> bool:
+        return self.bundle.manifest.origin.family in _CALIBRATED
+
+    def candidate(self, beam_size: int, found: Hypothesis) -> Candidate:
+        score, tokens = _DOUBT_AFTER_SEARCH if found.strayed or beam_size > 1 else _DOUBT
+        doubtful = self.shows_doubt and found.score < score and len(found.tokens) >= tokens
+        return Candidate(self.tokenizer.decode(found.tokens), found.score, found.complete, doubtful)
 
     def count_tokens(self, text: str) -> int:
         return len(self.tokenizer.encode(text))
@@ -66,10 +79,10 @@ class Task(NamedTuple):
         model, manifest = self.model, self.model.bundle.manifest
         source = (*self.prefix, *model.tokenizer.encode(sentence), manifest.tokens.end)
         max_tokens = min(manifest.shape.max_target_tokens, _LENGTH_FACTOR * len(source) + _LENGTH_MARGIN)
-        query = Query(source, max_tokens, beam_size, self.hop.target.target_prefix, avoid_repeats)
+        query = Query(source, max_tokens, beam_size, self.hop.target.target_prefix, avoid_repeats, model.shows_doubt)
         found = await asyncio.wrap_future(model.engine.submit(model.bundle, query, self.caller, follow_up))
         self.ticket.count_search(sentence, beam_size)
-        return tuple(Candidate(model.tokenizer.decode(each.tokens), each.score, each.complete) for each in found)
+        return tuple(model.candidate(beam_size, each) for each in found)
 
     async def explain(self, sentence: str, translation: str) -> Explanation:
         model, manifest, forced = self.model, self.model.bundle.manifest, self.hop.target.target_prefix
@@ -124,7 +137,7 @@ class Reading:
         found = self.searched[sentence, another_way]
         chosen = found[min(self.rank, len(found) - 1)]
         self.scores.append(chosen.score)
-        return Output(chosen.text, chosen.complete)
+        return Output(chosen.text, chosen.complete, found[0].doubtful)
 
     async def align(self, sentence: str, translation: str) -> tuple[WordLink, ...]:
         return (await self.task.explain(sentence, translation)).alignment

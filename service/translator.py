@@ -38,6 +38,7 @@ from tolka.service.text.words import primary_language
 T = TypeVar("T")
 
 _SEGMENTS_AHEAD = {"cpu": 256, "cuda": 2048}  # for each worker, and two more: enough to keep every row busy
+_UNSTREAMED_WINDOWS = 3  # the engine sorts longer runs for a caller who waits for all, and the next must be queued
 
 
 class _Progress(NamedTuple):
@@ -56,7 +57,7 @@ class AsyncTranslator:
         """Blocks until every model is loaded and warm."""
         self._options, self._metrics = options, metrics
         self._catalogue = catalogue = Catalogue(bundles, options, metrics)
-        self._window = _SEGMENTS_AHEAD[options.device] * (catalogue.engine.workers + 2)
+        self._segments_ahead = _SEGMENTS_AHEAD[options.device] * (catalogue.engine.workers + 2)
         self._recorder = RequestRecorder(metrics)
         self._admission = Admission(options.limits, catalogue.capacity(), metrics)
 
@@ -138,7 +139,7 @@ class AsyncTranslator:
                 plans = await _off_loop(ticket, partial(self._plan, request, texts, routes, caller, ticket))
                 self._count_warnings(routes)
                 index, unsent = 0, sum(len(plan.document) or 1 for plan in plans)
-                rendering = render(plans, 1 + request.alternatives, self._window, self._meter(ticket, share))
+                rendering = render(plans, 1 + request.alternatives, self._window(caller), self._meter(ticket, share))
                 async with aclosing(rendering):
                     async for ready in rendering:
                         self._count_warnings(ready)
@@ -171,7 +172,7 @@ class AsyncTranslator:
         sources = [request.texts[index] for index in pivoted]
         plans = await _off_loop(ticket, partial(self._plan, request, sources, first_hops, caller, ticket))
         parts: list[list[Part]] = [[] for _ in pivoted]
-        async with aclosing(render(plans, 1, self._window, self._meter(ticket, 0.5))) as rendering:
+        async with aclosing(render(plans, 1, self._window(caller), self._meter(ticket, 0.5))) as rendering:
             async for ready in rendering:
                 for part in ready:
                     parts[part.plan].append(part)
@@ -201,6 +202,9 @@ class AsyncTranslator:
 
     def _task(self, hop: Hop, beam_size: int, caller: Caller, ticket: Ticket) -> Task:
         return Task(self._catalogue.models[hop.model], hop, beam_size, caller, ticket)
+
+    def _window(self, caller: Caller) -> int:
+        return self._segments_ahead * (1 if caller.streaming else _UNSTREAMED_WINDOWS)
 
     def _meter(self, ticket: Ticket, weight: float) -> Callable[[float], None]:
         return lambda share: self._admission.advance(ticket, share * weight)

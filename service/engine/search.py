@@ -1,11 +1,13 @@
 """Beam search over one sentence. Greedy search is a beam of one.
 
-The rules are those of transformers' `generate` with `early_stopping=True` and `length_penalty=1`.
+The rules are those of transformers' `generate` with `early_stopping=True` and `length_penalty=1`, apart from detours.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
+
+from tolka.service.engine.detours import Detours
 
 _REPEAT_TOKENS = 4
 
@@ -19,18 +21,21 @@ class Query:
     beam_size: int = 1
     forced: tuple[int, ...] = ()
     avoid_repeats: bool = False
+    detours: bool = False  # whether a beam of one may take them
 
 
 class Hypothesis(NamedTuple):
     tokens: tuple[int, ...]  # without forced and end tokens
     score: float  # log-probability per token
-    complete: bool  # False: cut short by max_tokens
+    complete: bool  # False: cut short by max_tokens, or given up
+    strayed: bool = False  # the search looked for a detour
 
 
 class Search:
     def __init__(self, query: Query, end: int) -> None:
         self._query, self._end = query, end
         self._totals = [0.0]
+        self._detours = Detours(end) if query.detours and query.beam_size == 1 else None
         self.beams: list[tuple[int, ...]] = [()]
         self.finished: list[Hypothesis] = []  # best first
 
@@ -40,9 +45,19 @@ class Search:
         if length <= len(query.forced):
             self.beams = [query.forced[:length]]
             return [0]
+        is_last = length >= query.max_tokens
+        if self._detours:
+            if detour := self._detours.instead_of(self.beams[0], self._totals[0], ids[0], scores[0]):
+                self.beams, self._totals = [detour[0]], [detour[1]]
+                return [0]
+            is_last = is_last or self._detours.were_in_vain(self.beams[0], self._totals[0])
+        if query.beam_size == 1 and not (is_last or query.avoid_repeats) and ids[0][0] != self._end:  # the hot path
+            self.beams[0] += (ids[0][0],)
+            self._totals[0] += scores[0][0]
+            return [0]
         beams, totals, parents = [], [], []
         for rank, (total, parent, token) in enumerate(self._ranked(ids, scores)):
-            if token != self._end and length < query.max_tokens:
+            if token != self._end and not is_last:
                 beams.append((*self.beams[parent], token))
                 totals.append(total)
                 parents.append(parent)
@@ -55,8 +70,6 @@ class Search:
 
     def _ranked(self, ids: Sequence[Sequence[int]], scores: Sequence[Sequence[float]]) -> list[tuple[float, int, int]]:
         query = self._query
-        if query.beam_size == 1 and not query.avoid_repeats:  # the hot path: there is nothing to sort
-            return [(self._totals[0] + scores[0][0], 0, ids[0][0])]
         considered = len(ids[0]) if query.avoid_repeats else query.beam_size + 1
         ranked = [
             (total + scores[parent][rank], parent, ids[parent][rank])
@@ -70,8 +83,9 @@ class Search:
 
     def _finish(self, beam: tuple[int, ...], token: int, score: float) -> None:
         complete = token == self._end
+        strayed = self._detours is not None and self._detours.taken
         tokens = beam if complete else (*beam, token)
-        self.finished.append(Hypothesis(tokens[len(self._query.forced) :], score, complete))
+        self.finished.append(Hypothesis(tokens[len(self._query.forced) :], score, complete, strayed))
         self.finished.sort(key=lambda hypothesis: -hypothesis.score)
         del self.finished[self._query.beam_size :]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from tolka.service.engine.sentence import Caller, Sentence
 
-_SORTED_RUN = 256  # sentences; within a run the longest go first, so that neighbours encode with little padding
+_SORTED_RUN = 1024  # sentences; within a run the longest go first, so that neighbours encode with little padding
 _SORTED_RUN_OF_A_STREAM = 64
 
 

@@ -24,6 +24,7 @@ class Vocabulary(Protocol):
 class Output:
     text: str
     complete: bool = True  # False: the length limit cut it short
+    doubtful: bool = False  # the model was unsure throughout, as it is when it invents
 
 
 class Model(Vocabulary, Protocol):

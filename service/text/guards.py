@@ -17,6 +17,7 @@ UNUSUAL_LENGTH = TranslationWarning(
 
 _SYLLABLES = regex.compile(r"[\p{Hiragana}\p{Katakana}\p{Hangul}\p{Ethiopic}]")
 _IDEOGRAPHS = regex.compile(r"\p{Han}")
+_PAST_ALPHABETS = regex.compile(r"[^\0-\u10ff\u2000-\u2bff]")  # quicker than those two
 _REPEAT = regex.compile(r"(.{2,80}?)\1{2,}")
 _NOT_LETTERS = regex.compile(r"\W+")
 
@@ -26,6 +27,8 @@ _ENGLISH = frozenset(
     {"the", "and", "of", "with", "that", "this", "it", "you", "your", "they", "what", "have", "would", "be", "going"}
 )
 _FEWEST_UNTRANSLATED = 3
+
+_LENGTHENING = frozenset({("en", "de"), ("en", "fr"), ("en", "ro")})
 
 _NUMBER = regex.compile(r"\d+(?:[.,]\d+)*")
 _SEPARATOR = regex.compile(r"(?<=\d)[.,'’](?=\d)")
@@ -66,13 +69,19 @@ def is_too_short(source: str, translation: str) -> bool:
     return _length(translation) < 0.55 * _length(source) - 8
 
 
+def has_lost_a_clause(source: str, translation: str, languages: tuple[str, str]) -> bool:
+    """A slighter shortfall tells too, where translations are known to come out longer than their sources."""
+    slightly = languages in _LENGTHENING and _length(translation) < 0.92 * len(source) - 20
+    return slightly or is_too_short(source, translation)
+
+
 def is_too_long(source: str, translation: str) -> bool:
     return _length(translation) > 2.2 * _length(source) + 20
 
 
 def _length(text: str) -> int:
     """About as many letters as the text would take in an alphabet."""
-    if text.isascii():
+    if text.isascii() or not _PAST_ALPHABETS.search(text):
         return len(text)
     return len(text) + len(_SYLLABLES.findall(text)) + 2 * len(_IDEOGRAPHS.findall(text))
 

@@ -11,8 +11,9 @@ from tolka.service.text import capitals, guards
 from tolka.service.text.boundaries import best_cut, clause_start
 from tolka.service.text.contract import Document, Model, Rendered, Vocabulary
 from tolka.service.text.groups import render, size_of
+from tolka.service.text.headlines import after_possible_headline
 from tolka.service.text.missing_letters import fill_missing_letters
-from tolka.service.text.names import count_lost, find_names, find_tagged_names, seems_invented
+from tolka.service.text.names import find_tagged_names
 from tolka.service.text.pieces import BREAKS, OBJECT, SPANS, TAGS, Cursor, Kind, Piece, raw_of, text_of
 from tolka.service.text.protection import Range, join_neighbours, protect
 from tolka.service.text.restoring import Escape, restore, spelling_as_in
@@ -26,6 +27,7 @@ _MOST_STAND_INS = 8
 _SHORTEST_TO_HALVE = 40  # characters
 _MOST_MARKS = 150  # bounds the work of placing tags
 
+_QUOTES = '"“'
 _LINE_SPACE = regex.compile(r"[^\S\xa0\u202f]|[\x00-\x1f]")  # French wants its no-break spaces
 _LEADING = regex.compile(r"[\s,;:.!?)\]]*")
 
@@ -56,9 +58,11 @@ class Sentence:
             capitalised = capitals.upper(source, [(0, 1)])
             if (second := await self._ask(model, capitalised)) not in (None, capitalised):
                 translation = second
-        if self._is_untranslated(translation) and (len(source) >= _SHORTEST_TO_HALVE or clause_start(source)):
-            return await self._in_halves(model)
         if translation is None or self._is_untranslated(translation):
+            if translation and source[0] in _QUOTES:  # models have learned to leave some quotations as they are
+                return await render(_split_at(self.pieces, 1, model, self.context), model)
+            if len(source) >= _SHORTEST_TO_HALVE or ((translation or self.is_fragment) and clause_start(source)):
+                return await self._in_halves(model)
             kept = await render(raw_of(self.pieces), model)
             return Rendered(kept.text, (guards.SOURCE_KEPT, *kept.warnings))
         lost = guards.lost_numbers(source, translation)
@@ -66,7 +70,7 @@ class Sentence:
             return await self._recover(model, lost)
         if self.masked.marks and (names := await self._lost_names(model, translation)):
             return await self._recover(model, lost, names)
-        return await self._better_in_halves(model, translation) or await self._finish(model, translation)
+        return await self._longer_in_halves(model, translation) or await self._finish(model, translation)
 
     def _is_untranslated(self, translation: str | None) -> bool:
         return (
@@ -76,7 +80,9 @@ class Sentence:
         )
 
     async def _in_halves(self, model: Model) -> Rendered:
-        return await render(_split_at(self.pieces, best_cut(text_of(self.pieces)), model, self.context), model)
+        text = text_of(self.pieces)
+        cut = (self.context.source_language == "en" and after_possible_headline(text)) or best_cut(text)
+        return await render(_split_at(self.pieces, cut, model, self.context), model)
 
     async def _lost_names(self, model: Model, translation: str) -> list[Range]:
         """Tagged names that are gone, although the model, shown them alone, has no other word for them."""
@@ -89,24 +95,24 @@ class Sentence:
             and (await model.translate(name)).text.strip(" .") == name
         ]
 
-    async def _better_in_halves(self, model: Model, translation: str) -> Rendered | None:
-        """For a translation that seems to have dropped a clause, or to be about something else."""
-        source = self.masked.text
-        names = find_names(source, self.context.source_language)
-        too_short = guards.is_too_short(source, translation)
-        if len(source) < _SHORTEST_TO_HALVE or not (too_short or seems_invented(source, names, translation)):
+    async def _longer_in_halves(self, model: Model, translation: str) -> Rendered | None:
+        """For a translation that seems to have dropped a clause."""
+        source, languages = self.masked.text, (self.context.source_language, self.context.target_language)
+        if len(source) < _SHORTEST_TO_HALVE or not guards.has_lost_a_clause(source, translation, languages):
             return None
         halves = await self._in_halves(model)
-        if halves.warnings or guards.is_too_short(source, halves.text):
-            return None
-        return halves if too_short or count_lost(names, halves.text) < count_lost(names, translation) else None
+        enough = len(halves.text) > len(translation) and not guards.is_too_short(source, halves.text)
+        return halves if enough and not halves.warnings else None
 
     async def _ask(self, model: Model, source: str) -> str | None:
-        """The model's translation on one line, or None if it runs away twice."""
-        usable = None
+        """The model's translation on one line, or None if it runs away or invents, also on a second try."""
+        usable, doubted = None, False
         for another_way in (False, True):
             output = await model.translate(source, another_way=another_way)
-            if not guards.has_run_away(source, output):
+            if output.doubtful and (self.is_fragment or (len(source) >= _SHORTEST_TO_HALVE and clause_start(source))):
+                break  # a wider search is costly, and helps clauses less than parting them does
+            doubted = output.doubtful or (doubted and output.text == source)  # a copy is a wider search's easy way out
+            if not doubted and not guards.has_run_away(source, output):
                 text = fill_missing_letters(output.text, self.context.target_language)
                 usable = " ".join(filter(None, _LINE_SPACE.split(text.strip())))
                 if not guards.is_too_long(source, usable):

@@ -18,7 +18,8 @@ DEADLY = 97  # or kills its worker
 def candidates(source, written):
     chance = random.Random(hash((tuple(source), tuple(written))))
     ids = chance.sample(range(2 if source[0] == ENDLESS else 1, 14), CANDIDATES)
-    return ids, sorted((-chance.randrange(1, 1 << 20) / (1 << 18) for _ in ids), reverse=True)
+    doubt = source[0] % 3  # some sources send a search on detours
+    return ids, sorted((-chance.randrange(1, 1 << 20) / (1 << 18) - doubt for _ in ids), reverse=True)
 
 
 class FakePool:

@@ -14,6 +14,7 @@ queries = st.builds(
     beam_size=st.sampled_from([1, 1, 2, 4, 8]),
     forced=st.sampled_from([(), (), (5,)]),
     avoid_repeats=st.booleans(),
+    detours=st.booleans(),
 )
 
 

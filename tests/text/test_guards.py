@@ -7,6 +7,7 @@ from tolka.service.messages import WarningKind
 from tolka.service.text.contract import UNKNOWN, Output
 
 LONG = "The gardeners planted a row of young apple trees behind the school."
+INVENTED = Output("Das Hotel liegt sehr zentral und hat ein gutes Frühstück.", doubtful=True)
 
 
 def kinds(result):
@@ -66,18 +67,44 @@ def test_letters_that_the_model_has_no_token_for_are_filled_in(target, expected)
     assert run("Some short text", FakeModel(lambda _: output), target=target).text == expected
 
 
-def test_a_sentence_whose_names_are_gone_is_translated_in_halves():
+def test_an_invented_sentence_is_translated_clause_by_clause():
     text = "Late in the game Okafor passed the ball, and Lindqvist scored."
-    invented = "Die Regierung hat sich in der Runde dagegen entschieden."
-    assert run(text, FakeModel(lambda sentence: invented if sentence == text else shout(sentence))).text == text.upper()
+    model = FakeModel(lambda sentence: INVENTED if sentence == text else shout(sentence))
+    assert (run(text, model).text, len(model.seen)) == (text.upper(), 3)
 
 
-def test_names_with_translations_of_their_own_are_no_fault():
-    translation = "Der Nachtzug fährt von Wien bis nach Köln durch."
-    assert (
-        run("The night train runs from Vienna all the way to Cologne.", FakeModel(lambda _: translation)).text
-        == translation
-    )
+@pytest.mark.parametrize("text", ["The cable is too short", LONG])
+def test_an_invented_sentence_without_clauses_is_searched_for_another_way(text):
+    model = FakeModel(lambda _: INVENTED, retry=shout)
+    assert (run(text, model).text, model.seen) == (text.upper(), [text, text])
+
+
+@pytest.mark.parametrize("retry", [lambda _: INVENTED, str])
+@pytest.mark.parametrize("text", ["Cable too short", LONG])
+def test_an_invention_is_never_returned(text, retry):
+    result = run(text, FakeModel(lambda _: INVENTED, retry=retry))
+    assert (result.text, kinds(result)) == (text, [WarningKind.SOURCE_KEPT])
+
+
+@pytest.mark.parametrize(("target", "recovered"), [("de", True), ("fr", True), ("sv", False)])
+def test_a_slight_shortfall_counts_only_where_translations_grow(target, recovered):
+    clause, rest = "Built for the long winters of the north,", f"{LONG[:-1].lower()} and watered them."
+    text = f"{clause} {rest}"
+    result = run(text, FakeModel(lambda sentence: shout(rest if sentence == text else sentence)), target=target)
+    assert (result.text, kinds(result)) == (shout(text if recovered else rest), [])
+
+
+def test_a_sentence_that_failed_is_parted_after_what_may_be_a_headline():
+    parts = ["Builders hid the cost, new letter shows", "Reed's son Tom, who was there, read the letter, and wept."]
+    model = FakeModel(lambda sentence: shout(sentence) if sentence in parts else INVENTED)
+    run(" ".join(parts), model)
+    assert model.seen == [" ".join(parts), *parts]
+
+
+def test_a_quotation_that_stays_english_is_tried_without_its_mark():
+    model = FakeModel(lambda sentence: sentence if sentence[0] == '"' else shout(sentence))
+    text = '"You have to see the garden with your own eyes," she said.'
+    assert (run(text, model).text, model.seen) == (text.upper(), [text, text[1:]])
 
 
 def test_a_changed_number_is_protected_and_tried_again():

@@ -83,3 +83,26 @@ def test_stand_ins_and_terms_survive_in_each_language(translator, target, word):
 )
 def test_the_output_preview_finds_the_rest_of_a_word(translator, text, name):
     assert name in translator.translate(text, "de", source="en").text
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "Growers on Tasmania's Derwent Flats say they will push ahead with a plan to sell hay to "
+            "the Ouse Shire Council.",
+            ["Derwent", "Heu", "Ouse"],
+        ),
+        ("My aunt also has this kettle and it was another great value for the money.", ["Tante", "Geld"]),
+        ("Nice charger, easy to carry, excellent cable, no complaints!!!", ["Kabel"]),
+        ('"Baking bread is still a bit of a dark art," she said.', ['"', "Brot", "sagte"]),
+        (
+            "Meant to give tenants more certainty when it comes to renewing their leases, landlords have already "
+            "warned they will go to court to stop a binding code being introduced.",
+            ["Sicherheit", "Gericht"],
+        ),
+    ],
+)
+def test_sentences_that_lead_the_model_astray_are_translated(translator, text, expected):
+    result = translator.translate(text, "de", source="en")
+    assert ([part for part in expected if part not in result.text], result.warnings) == ([], ()), result.text
