@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +47,10 @@ class ServedModel:
 
     def candidate(self, beam_size: int, found: Hypothesis) -> Candidate:
         score, tokens = _DOUBT_AFTER_SEARCH if found.strayed or beam_size > 1 else _DOUBT
-        doubtful = self.shows_doubt and found.score < score and len(found.tokens) >= tokens
+        # What is said twice is likely the second time, and would hide the doubt.
+        repeated = len(found.tokens[1:]) - len(set(pairwise(found.tokens)))
+        unlikely = found.score < score * (1 - repeated / (len(found.tokens) + 1))
+        doubtful = self.shows_doubt and unlikely and len(found.tokens) >= tokens
         return Candidate(self.tokenizer.decode(found.tokens), found.score, found.complete, doubtful)
 
     def count_tokens(self, text: str) -> int:

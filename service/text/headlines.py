@@ -16,7 +16,18 @@ _LINKS = (_ARTICLES | _VERBS - {"say", "says"}).union(
     " since until toward towards among across around after before via per vs be been being called named said told"
     " his her its their our my your this these those".split()
 )
-_PRONOUNS = frozenset("i you we he she it they me him us".split())
+_PRONOUNS = frozenset("i you we he she it they me him us my your our".split())
+# Manuals name buttons and quote messages, which have capitals too. These words show a manual, and those precede a name.
+_ORDERS = frozenset(
+    "choose click configure connect delete enable enter insert install pick please press right-click select tap".split()
+)
+_NAMING = frozenset(
+    "error include includes labeled labelled marked message nested option shows titled use using".split()
+)
+_LABELLED = frozenset(
+    "appendix button category class column end grade group hepatitis influenza model plan point port section series"
+    " server slot team type vitamin".split()
+)
 _SURE_OPENERS = frozenset("The There These This They It He She We After Although As If When While".split())
 _OPENERS = _SURE_OPENERS.union(
     "A An That Those You What Why How But Now Today Meanwhile In For On At By With From Despite Our His Her Their Its"
@@ -31,6 +42,7 @@ _FEWEST_WORDS, _USUAL_WORDS, _MOST_WORDS = 2, 4, 24
 _LEAD_WORDS, _SUBJECT_WORDS = 36, 10
 _WINDOW = 600  # characters; keeps the work linear
 _ENOUGH_POINTS, _ENOUGH_AFTER_FAILURE = 15, 11
+_QUOTED_PHRASE = regex.compile(r'["“][^"”]*+(?<=\w)["”]')
 _NAME_IN_COMMAS = regex.compile(r"(?:\p{Lu}[\w-]*+ ?)++[,.]")
 
 
@@ -67,6 +79,8 @@ def _best_seam(text: str, enough: int) -> int | None:
 def _may_part(last: str, first: str) -> bool:
     return (
         last.lower() not in _LINKS
+        and last not in _NAMING
+        and not (first == "A" and last in _LABELLED)
         and last.rstrip(_QUOTES)[-1:].isalnum()
         and not last.endswith(("'s", "’s"))
         and first.lstrip("\"'“‘")[:1].isupper()
@@ -80,13 +94,15 @@ def _points(words: Sequence[str], bare: Sequence[str], seam: int) -> int:
     topics = _topics(head)
     shared = len(set(topics) & set(_topics(lead)))
     is_label = first == "A" and (second in _LINKS or (second.endswith("s") and not second.endswith("ss")))
+    has_verb, rest = not _VERBS.isdisjoint(lead[:_SUBJECT_WORDS]), " ".join(words[seam : seam + _SUBJECT_WORDS])
     signs = (
         (8, first in _OPENERS and not is_label),
-        (12, first in _SURE_OPENERS and (second.islower() or second.isupper()) and seam >= _USUAL_WORDS),
+        (12, first in _SURE_OPENERS and second.islower() and seam >= _USUAL_WORDS),
+        (5, first in _SURE_OPENERS and second.isupper() and has_verb),
         (5, last.islower()),
         (2, second.islower()),
         (2, first.endswith("s") and second.islower()),  # a plural, rather than a name
-        (2, not _VERBS.isdisjoint(lead[:_SUBJECT_WORDS])),
+        (2, has_verb),
         (4, shared >= 1),  # a lead says again what its headline said
         (3, shared >= 2),
         (1, shared >= 3),
@@ -96,11 +112,13 @@ def _points(words: Sequence[str], bare: Sequence[str], seam: int) -> int:
         (-4, first.endswith("day") and first != "Today"),
         (2, first.lower()[:_SAME_START] in topics),
         (-2, not _ARTICLES.isdisjoint(head)),
-        (-2, not _PRONOUNS.isdisjoint(bare[:seam])),
+        (-2, not _PRONOUNS.isdisjoint(head)),
+        (-15, head[0] in _ORDERS or head[-1] in _ORDERS),
+        (-15, _QUOTED_PHRASE.match(rest) is not None),
         (-2, bare[0] in _OPENERS),
         (-4, seam < _USUAL_WORDS),
         (-3, last.endswith(_ROLES)),
-        (-3, _NAME_IN_COMMAS.match(" ".join(words[seam : seam + 4])) is not None),
+        (-3, _NAME_IN_COMMAS.match(rest) is not None),
     )
     return sum(points for points, seen in signs if seen)
 

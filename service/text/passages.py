@@ -27,8 +27,6 @@ _BULLETS = regex.compile(
 _SEPARATOR = regex.compile(rf"\s[|·•]\s|{_EMOJI}(?<=\w \w{{1,30}}+ ?.)[{_EMOJI}\s]*+(?=\p{{Lu}})")
 # Alone in brackets or quotes, a word or two get a stock phrase from the model instead of a translation.
 _ENCLOSED = regex.compile(r"[(\[\"“](\p{L}++(?: \p{L}++)?)[)\]\"”]")
-# A quotation of several sentences. Shown one of its marks, the model would add the other, or drop or restyle it.
-_HALF_QUOTED = regex.compile(r'(?|["“]([^"“”]++)|([^"“”]++)(?<=\p{STerm})["”])')
 _WINDOW = 1000  # characters; an endless sentence is first cut by length, which keeps the work linear
 
 
@@ -76,12 +74,12 @@ def _outline(piece: Piece) -> str:
 
 
 def _without_trimmings(outline: str, start: int, end: int) -> tuple[int, int]:
-    """Leave out bullets, list numbers, ornaments at either end, a lone quote, and the brackets around a word or two."""
+    """Leave out bullets, list numbers, ornaments at either end, and the brackets around a word or two."""
     if bullets := _BULLETS.match(outline, start, end):
         start = bullets.end()
     while end > start and (outline[end - 1].isspace() or outline[end - 1] in _ORNAMENT + "›→"):
         end -= 1
-    enclosed = _ENCLOSED.fullmatch(outline, start, end) or _HALF_QUOTED.fullmatch(outline, start, end)
+    enclosed = _ENCLOSED.fullmatch(outline, start, end)
     return enclosed.span(1) if enclosed else (start, end)
 
 

@@ -82,7 +82,7 @@ _SPANS = (
 )
 
 # Most of a text is ordinary words and numbers, which the costly search skips.
-_WORD = r"(?:\p{Lu}{1,20}+\p{Ll}{0,40}+|\p{Ll}{1,40}+|\p{Lo}[\p{Lo}\p{M}]*+)"
+_WORD = r"(?:\p{Lu}{1,20}+\p{Ll}{0,40}+|(?!ℹ)\p{Ll}{1,40}+|\p{Lo}[\p{Lo}\p{M}]*+)"
 _NUMBER = rf"[$£€]?[1-9]\d{{0,3}}+(?:,\d{{3}})?+(?!{_UNIT})(?:%|[a-z]{{1,2}}+|(?:-[a-z]{{1,20}}+)++)?"
 _PROSE = (
     rf"(?<!\S)(?:[\"'“‘„(]*+(?:{_WORD}(?:['’-]{_WORD})*+|(?:\p{{Lu}}\.)++|{_NUMBER}|[-–—])"

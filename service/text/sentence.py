@@ -27,7 +27,8 @@ _MOST_STAND_INS = 8
 _SHORTEST_TO_HALVE = 40  # characters
 _MOST_MARKS = 150  # bounds the work of placing tags
 
-_QUOTES = '"“'
+_QUOTES = '"“”'
+_ANY_QUOTE = regex.compile(r"[\"“”„«»‹›「」『』]")
 _LINE_SPACE = regex.compile(r"[^\S\xa0\u202f]|[\x00-\x1f]")  # French wants its no-break spaces
 _LEADING = regex.compile(r"[\s,;:.!?)\]]*")
 
@@ -70,7 +71,8 @@ class Sentence:
             return await self._recover(model, lost)
         if self.masked.marks and (names := await self._lost_names(model, translation)):
             return await self._recover(model, lost, names)
-        return await self._longer_in_halves(model, translation) or await self._finish(model, translation)
+        whole = await self._finish(model, translation)
+        return await self._longer_in_halves(model, translation, whole) or whole
 
     def _is_untranslated(self, translation: str | None) -> bool:
         return (
@@ -95,13 +97,13 @@ class Sentence:
             and (await model.translate(name)).text.strip(" .") == name
         ]
 
-    async def _longer_in_halves(self, model: Model, translation: str) -> Rendered | None:
+    async def _longer_in_halves(self, model: Model, translation: str, whole: Rendered) -> Rendered | None:
         """For a translation that seems to have dropped a clause."""
         source, languages = self.masked.text, (self.context.source_language, self.context.target_language)
         if len(source) < _SHORTEST_TO_HALVE or not guards.has_lost_a_clause(source, translation, languages):
             return None
         halves = await self._in_halves(model)
-        enough = len(halves.text) > len(translation) and not guards.is_too_short(source, halves.text)
+        enough = len(halves.text) > len(whole.text) and not guards.is_too_short(source, halves.text)
         return halves if enough and not halves.warnings else None
 
     async def _ask(self, model: Model, source: str) -> str | None:
@@ -121,10 +123,12 @@ class Sentence:
             usable = usable.removeprefix("- ")  # a habit learned from subtitles
         if usable and self.is_fragment and source[0] not in ",;:":
             usable = usable.lstrip(",;: ")  # the part before it has brought its own
-        if usable and self.is_fragment and not source.endswith("."):
+        if usable and self.is_fragment and not source.rstrip(_QUOTES).endswith("."):
             usable = usable.removesuffix(".").rstrip()
             if source[-1] in ",;:" and usable[-1:].isalnum():
                 usable += source[-1]
+        if usable and source[-1] in _QUOTES and not _ANY_QUOTE.search(usable):  # it closed a longer quotation
+            usable += " »" if self.context.target_language == "fr" else source[-1]
         return usable
 
     async def _recover(self, model: Model, lost_numbers: set[str], lost_names: Sequence[Range] = ()) -> Rendered:

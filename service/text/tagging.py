@@ -136,7 +136,8 @@ class Tagger:
         """An article looks at its noun, whose gender it takes, and would follow it into a tag that it stood outside."""
         before = WORD.findall(self._source, 0, child.source[0])[-1:]
         first, *others = WORD.finditer(self._target, *found)
-        if before and others and {before[0].lower(), first[0].lower()} <= _ARTICLES:
+        is_own = first[0] in WORD.findall(self._source, *child.source)  # as in "Las Vegas"
+        if before and others and not is_own and {before[0].lower(), first[0].lower()} <= _ARTICLES:
             return others[0].start(), found[1]
         return found
 

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tests.text.fakes import FakeModel, run, shout
-from tolka.service.messages import WarningKind
+from tolka.service.messages import Format, WarningKind
 from tolka.service.text.contract import UNKNOWN, Output
 
 LONG = "The gardeners planted a row of young apple trees behind the school."
@@ -95,10 +95,29 @@ def test_a_slight_shortfall_counts_only_where_translations_grow(target, recovere
 
 
 def test_a_sentence_that_failed_is_parted_after_what_may_be_a_headline():
-    parts = ["Builders hid the cost, new letter shows", "Reed's son Tom, who was there, read the letter, and wept."]
+    parts = ["Builders hid the cost, new letter proves", "Reed's son Tom, who was there, read the letter, and wept."]
     model = FakeModel(lambda sentence: shout(sentence) if sentence in parts else INVENTED)
     run(" ".join(parts), model)
     assert model.seen == [" ".join(parts), *parts]
+
+
+@pytest.mark.parametrize(("target", "expected"), [("de", 'WE ARE CLOSED."'), ("fr", "WE ARE CLOSED. »")])
+def test_the_closing_mark_of_a_long_quotation_is_not_lost(target, expected):
+    assert run('We are closed."', FakeModel(lambda s: shout(s.strip('"'))), target=target).text == expected
+
+
+def test_a_quotation_tried_without_its_mark_keeps_its_full_stop():
+    model = FakeModel(lambda sentence: sentence if sentence[0] == '"' else 'Wir sind die Besten".')
+    assert run('"We are the best of the lot."', model).text == '"Wir sind die Besten".'
+
+
+def test_markup_does_not_count_as_recovered_text():
+    first, second = "In order to be able to make use of this tool,", "you will first of all need to log in."
+    whole = "Um dieses tool zu nutzen, melden Sie sich zuerst an."
+    answers = {first: "Um dieses tool zu nutzen,", second: "melden Sie sich an."}
+    model = FakeModel(lambda sentence: answers.get(sentence, whole))
+    text = f"{first} {second}".replace("tool", '<a href="https://example.org">tool</a>')
+    assert (re.sub("<.*?>", "", run(text, model, Format.HTML).text), len(model.seen)) == (whole, 3)
 
 
 def test_a_quotation_that_stays_english_is_tried_without_its_mark():

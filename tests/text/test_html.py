@@ -121,6 +121,7 @@ def test_a_tagged_name_that_the_model_garbles_is_protected():
     ("source", "expected", "pairs"),
     [
         ("See the <b>old town</b>", "Sieh die <b>alte Stadt</b>", {"die": "town", "alte": "old", "Stadt": "town"}),
+        ("Ask the <b>UN council</b>", "Frag den <b>UN-Rat</b>", {"Rat": "council"}),
         ("See <b>the town</b>", "Sieh <b>die Stadt</b>", {"die": "town", "Stadt": "town"}),
         ("I loved <b>Ann Field</b>", "Ich liebte <b>Ann Feld</b>", {"liebte": "Ann", "Feld": "Field"}),
         ("On <b>Tanna Island</b>", "Auf der <b>Insel Tanna</b>", {"der": "Tanna", "Insel": "Tanna"}),

@@ -11,6 +11,7 @@ from tolka.service.text.documents import MAX_CHARACTERS
         ["Ms. Reed met Dr. Lane at 5 p.m. on Friday.", "They left."],
         ["It takes approx. five hours, e.g. by train.", "Is that long?", "No!"],
         ["J. K. Lane wrote it.", "Read it."],
+        ['He said, "Go home.', "It is late.", 'We are closed."', "Then he left."],
         ['"Why?" she asked.'],
         ["(See the plan.", "It is short.)"],
         ["Council votes to keep the pool", "The vote was close, The Times said."],
@@ -24,6 +25,12 @@ from tolka.service.text.documents import MAX_CHARACTERS
         ["Veteran Norwegian ski racer Ann Reed has won again."],
         ["The road reaches the coast early Tuesday and the coast road is shut."],
         ["The tool runs on Linux and Windows (older Windows versions need a patch)."],
+        ["Insert plug type A carefully into the plug socket."],
+        ["Foods rich in natural vitamin A include carrots and other foods."],
+        ["Our club recently joined The AI League as a member."],
+        ["Open the file list and select This PC from the left pane."],
+        ["Payment failed with error No payment method is available."],
+        ['Common warnings look roughly "No space left" and other warnings are rare.'],
         ["Doctors often tell people to take vitamin A daily."],
         ["Copy all rows from server A to server B."],
         ["Most users say that button A looks better."],
@@ -64,17 +71,6 @@ def test_sentences_are_found_in_other_scripts(text, count):
 )
 def test_text_without_words_never_reaches_the_model(text):
     assert seen_in(text) == []
-
-
-def test_the_lone_mark_of_a_long_quotation_stays_out_of_the_models_sight():
-    assert seen_in('"Go home. It is late. We are closed." Then he said, "Bye. Go." "Sleep well."') == [
-        "Go home.",
-        "It is late.",
-        "We are closed.",
-        'Then he said, "Bye.',
-        "Go.",
-        '"Sleep well."',
-    ]
 
 
 def test_layout_stays_out_of_the_models_sight():

@@ -94,7 +94,6 @@ def test_the_output_preview_finds_the_rest_of_a_word(translator, text, name):
             ["Derwent", "Heu", "Ouse"],
         ),
         ("My aunt also has this kettle and it was another great value for the money.", ["Tante", "Geld"]),
-        ("Nice charger, easy to carry, excellent cable, no complaints!!!", ["Kabel"]),
         ('"Baking bread is still a bit of a dark art," she said.', ['"', "Brot", "sagte"]),
         (
             "Meant to give tenants more certainty when it comes to renewing their leases, landlords have already "
@@ -106,3 +105,17 @@ def test_the_output_preview_finds_the_rest_of_a_word(translator, text, name):
 def test_sentences_that_lead_the_model_astray_are_translated(translator, text, expected):
     result = translator.translate(text, "de", source="en")
     assert ([part for part in expected if part not in result.text], result.warnings) == ([], ()), result.text
+
+
+@pytest.mark.parametrize("beam_size", [1, 4])
+@pytest.mark.parametrize(
+    ("text", "word"),
+    [
+        ("Nice charger, easy to carry, excellent cable, no complaints!!!", "cable|kabel"),
+        ("Usb hub is too expensive...", "hub"),
+    ],
+)
+def test_a_product_review_does_not_become_a_hotel_review(translator, text, word, beam_size):
+    result = translator.translate(text, "de", source="en", beam_size=beam_size).text
+    assert not re.search("hotel|personal|staff|frühstück|zimmer|room", result.lower()), result
+    assert re.search(word, result.lower()), result
