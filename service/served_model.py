@@ -28,6 +28,13 @@ _CALIBRATED = frozenset({"t5"})
 _DOUBT, _DOUBT_AFTER_SEARCH = (-0.95, 8), (-0.8, 6)  # detours and beams find likelier inventions too
 
 
+def _is_doubtful(found: Hypothesis, beam_size: int) -> bool:
+    score, tokens = _DOUBT_AFTER_SEARCH if found.strayed or beam_size > 1 else _DOUBT
+    # What is said twice is likely the second time, and would hide the doubt.
+    repeated = len(found.tokens[1:]) - len(set(pairwise(found.tokens)))
+    return len(found.tokens) >= tokens and found.score < score * (1 - repeated / (len(found.tokens) + 1))
+
+
 @dataclass(frozen=True)
 class ServedModel:
     bundle: Bundle
@@ -46,11 +53,7 @@ class ServedModel:
         return self.bundle.manifest.origin.family in _CALIBRATED
 
     def candidate(self, beam_size: int, found: Hypothesis) -> Candidate:
-        score, tokens = _DOUBT_AFTER_SEARCH if found.strayed or beam_size > 1 else _DOUBT
-        # What is said twice is likely the second time, and would hide the doubt.
-        repeated = len(found.tokens[1:]) - len(set(pairwise(found.tokens)))
-        unlikely = found.score < score * (1 - repeated / (len(found.tokens) + 1))
-        doubtful = self.shows_doubt and unlikely and len(found.tokens) >= tokens
+        doubtful = self.shows_doubt and _is_doubtful(found, beam_size)
         return Candidate(self.tokenizer.decode(found.tokens), found.score, found.complete, doubtful)
 
     def count_tokens(self, text: str) -> int:

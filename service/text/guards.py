@@ -17,7 +17,6 @@ UNUSUAL_LENGTH = TranslationWarning(
 
 _SYLLABLES = regex.compile(r"[\p{Hiragana}\p{Katakana}\p{Hangul}\p{Ethiopic}]")
 _IDEOGRAPHS = regex.compile(r"\p{Han}")
-_PAST_ALPHABETS = regex.compile(r"[^\0-\u10ff\u2000-\u2bff]")  # quicker than those two
 _REPEAT = regex.compile(r"(.{2,80}?)\1{2,}")
 _NOT_LETTERS = regex.compile(r"\W+")
 
@@ -81,7 +80,7 @@ def is_too_long(source: str, translation: str) -> bool:
 
 def _length(text: str) -> int:
     """About as many letters as the text would take in an alphabet."""
-    if text.isascii() or not _PAST_ALPHABETS.search(text):
+    if text.isascii():
         return len(text)
     return len(text) + len(_SYLLABLES.findall(text)) + 2 * len(_IDEOGRAPHS.findall(text))
 

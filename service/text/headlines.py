@@ -7,32 +7,32 @@ from collections.abc import Iterator, Sequence
 
 import regex
 
+from tolka.service.text.words import word_set
+
 _ARTICLES = frozenset({"a", "an", "the"})
-_VERBS = frozenset("is are was were has have had will would could can may might must should say says".split())
+_VERBS = word_set("is are was were has have had will would could can may might must should say says")
 # No headline ends in one of these, and none of them shows what a text is about.
-_LINKS = (_ARTICLES | _VERBS - {"say", "says"}).union(
+_LINKS = (_ARTICLES | _VERBS - {"say", "says"}) | word_set(
     "and or but nor as than that which who whom whose what when where while whether if because not both"
     " of in on at to for from by with about against between into like near through under upon within without during"
     " since until toward towards among across around after before via per vs be been being called named said told"
-    " his her its their our my your this these those".split()
+    " his her its their our my your this these those"
 )
-_PRONOUNS = frozenset("i you we he she it they me him us my your our".split())
+_PRONOUNS = word_set("i you we he she it they me him us my your our")
 # Manuals name buttons and quote messages, which have capitals too. These words show a manual, and those precede a name.
-_ORDERS = frozenset(
-    "choose click configure connect delete enable enter insert install pick please press right-click select tap".split()
+_ORDERS = word_set(
+    "choose click configure connect delete enable enter insert install pick please press right-click select tap"
 )
-_NAMING = frozenset(
-    "error include includes labeled labelled marked message nested option shows titled use using".split()
-)
-_LABELLED = frozenset(
+_NAMING = word_set("error include includes labeled labelled marked message nested option shows titled use using")
+_LABELLED = word_set(
     "appendix button category class column end grade group hepatitis influenza model plan point port section series"
-    " server slot team type vitamin".split()
+    " server slot team type vitamin"
 )
-_SURE_OPENERS = frozenset("The There These This They It He She We After Although As If When While".split())
-_OPENERS = _SURE_OPENERS.union(
+_SURE_OPENERS = word_set("The There These This They It He She We After Although As If When While")
+_OPENERS = _SURE_OPENERS | word_set(
     "A An That Those You What Why How But Now Today Meanwhile In For On At By With From Despite Our His Her Their Its"
     " My Your No All Every Another Some Many Most More Several About Almost Nearly Over Up Dozens Hundreds Thousands"
-    " Millions One Two Three Four Five Six Seven Eight Nine Ten".split()
+    " Millions One Two Three Four Five Six Seven Eight Nine Ten"
 )
 _ROLES = ("er", "or", "man", "ent", "ist", "ive", "ary", "al", "ern")  # "striker Ann Reed", "northern Spain"
 _QUOTES, _STOPS = "\"'“”‘’()", ",.;:!?"

@@ -12,7 +12,6 @@ class Job:
     target_language: str
     glossary: Mapping[str, str] = field(default_factory=dict)
     terms: Glossary = field(init=False, repr=False, compare=False)
-    spellable: set[str] = field(init=False, repr=False, compare=False, default_factory=set)  # as found so far
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "terms", Glossary(self.glossary))

@@ -39,7 +39,7 @@ class Splitter:
         pieces = fold(pieces, self.vocabulary)
         if not has_words(text_of(pieces)):
             return raw_of(pieces)
-        if ranges := find_ranges(pieces, self.vocabulary, self.job, escape):
+        if ranges := find_ranges(pieces, self.vocabulary, self.job.terms, escape):
             pieces = protect(pieces, ranges)
         context = Context(
             primary_language(self.job.source_language), primary_language(self.job.target_language), escape

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import regex
 
 from tolka.service.text.contract import UNKNOWN, Vocabulary
+from tolka.service.text.glossary import Glossary
 from tolka.service.text.groups import as_one
-from tolka.service.text.job import Job
 from tolka.service.text.patterns import find_protected
 from tolka.service.text.pieces import BREAKS, OBJECT, SPANS, TAGS, Cursor, Kind, Piece, raw_of, span, text_of
 from tolka.service.text.words import IN_WORD
@@ -23,12 +23,14 @@ class Range(NamedTuple):
     replacement: str | None = None  # None: it comes back as written
 
 
-def find_ranges(pieces: Sequence[Piece], vocabulary: Vocabulary, job: Job, escape: Callable[[str], str]) -> list[Range]:
+def find_ranges(
+    pieces: Sequence[Piece], vocabulary: Vocabulary, glossary: Glossary, escape: Callable[[str], str]
+) -> list[Range]:
     """What to protect, in order. Of two that overlap, the first wins, then the longer, then a glossary term."""
     text = text_of(pieces)
-    found = [Range(start, end, replacement=escape(term)) for start, end, term in job.terms.find(text)]
+    found = [Range(start, end, replacement=escape(term)) for start, end, term in glossary.find(text)]
     found += [Range(*match) for match in find_protected(text)]
-    found += _find_unspellable(pieces, text, vocabulary, job.spellable)
+    found += _find_unspellable(pieces, text, vocabulary)
     ranges: list[Range] = []
     for candidate in sorted(found, key=lambda item: (item.start, -item.end)):
         if not ranges or candidate.start >= ranges[-1].end:
@@ -38,12 +40,9 @@ def find_ranges(pieces: Sequence[Piece], vocabulary: Vocabulary, job: Job, escap
     return ranges
 
 
-def _find_unspellable(
-    pieces: Sequence[Piece], text: str, vocabulary: Vocabulary, spellable: set[str]
-) -> Iterator[Range]:
-    characters = set(text_of(piece for piece in pieces if piece.kind is Kind.TEXT)) - spellable - {" "}
+def _find_unspellable(pieces: Sequence[Piece], text: str, vocabulary: Vocabulary) -> Iterator[Range]:
+    characters = set(text_of(piece for piece in pieces if piece.kind is Kind.TEXT)) - {" "}
     unspellable = {c for c in characters if c < " " or c in (OBJECT, UNKNOWN) or not vocabulary.can_spell(c)}
-    spellable |= characters - unspellable
     if not unspellable:
         return
     # An upper-case sentence reaches the model in lower case, where more may be spellable.

@@ -7,12 +7,12 @@ from tolka.service.text.contract import Model
 from tolka.service.text.counterparts import CERTAIN, LinkedWord, Range, link_translation, overlap
 from tolka.service.text.pieces import Kind, Piece, tag
 from tolka.service.text.standins import Mark, Masked
-from tolka.service.text.words import WORD, is_in_word
+from tolka.service.text.words import WORD, is_in_word, word_set
 
 _LONGEST_FALSE_FRIEND = 4  # "also", "will" and "war" are German words too
-_ARTICLES = frozenset(
+_ARTICLES = word_set(
     "the a an der die das den dem des ein eine einen einem einer eines am im ins vom zum zur"
-    " le la les l un une du au aux el los las una il".split()
+    " le la les l un une du au aux el los las una il"
 )
 
 

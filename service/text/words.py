@@ -24,6 +24,10 @@ def has_words(text: str) -> bool:
     return _TRANSLATABLE.search(text) is not None
 
 
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
 def primary_language(tag: str) -> str:
     """`de` for `de-AT`."""
     return tag.replace("_", "-").partition("-")[0].lower()
