@@ -1,7 +1,6 @@
 """The encode and step graphs for the CPU: the model's own layers, with fused operators as their attention."""
 
 from functools import partial
-from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -24,12 +23,8 @@ from tolka.model.attention import Attention
 from tolka.model.transformer import Transformer
 from tolka.service.manifest import Shape
 
-
-class CacheScales(NamedTuple):
-    """The size of one int8 step, as (key or value of each layer, heads, head_dim)."""
-
-    source: Tensor
-    target: Tensor
+# The weights give keys and values in int8 steps already. Scales for each channel would slow attention down.
+_INT8_CACHE = {"k_quant_type": "PER_TENSOR", "v_quant_type": "PER_TENSOR", "kv_cache_bit_width": 8}
 
 
 class CpuEncode(Encode):
@@ -50,29 +45,18 @@ class CpuEncode(Encode):
         return cache.view(batch, source, -1, self.shape.heads, self.shape.head_dim)
 
 
-class _Scales(nn.Module):
-    """Separate buffers, so that each traces into a constant and not into a slice."""
-
-    def __init__(self, scales: Tensor | None) -> None:
-        super().__init__()
-        for index, scale in enumerate(() if scales is None else scales):
-            self.register_buffer(str(index), scale[None, :, None].clone())
-
-
 class _CachedAttention:
     """Attends over one side's caches, layer after layer, and collects the caches that come back."""
 
-    def __init__(self, caches: list[Tensor], last: Tensor, bias: Tensor | None, scales: _Scales) -> None:
-        self.caches, self.last, self.bias, self.scales = caches, last, bias, list(scales.buffers())
+    def __init__(self, caches: list[Tensor], last: Tensor, bias: Tensor | None, scales: list[Tensor]) -> None:
+        self.caches, self.last, self.bias, self.scales = caches, last, bias, scales
         self.capacity = torch.scalar_tensor(caches[0].shape[2], dtype=torch.int32)
         self.updated: list[Tensor] = []
 
     def __call__(self, layer: Attention, query: Tensor, new_key_value: Tensor | None = None) -> Tensor:
-        here = slice(len(self.updated), len(self.updated) + 2)
-        past = self.caches[here]
+        past = self.caches[len(self.updated) : len(self.updated) + 2]
         inputs = [query[:, None], new_key_value, new_key_value, *past, self.last, self.capacity]
-        inputs += [None, None, None, self.bias, None, *self.scales[here]]
-        int8 = {"k_quant_type": "PER_CHANNEL", "v_quant_type": "PER_CHANNEL", "kv_cache_bit_width": 8}
+        inputs += [None, None, None, self.bias, None, *self.scales]
         mixed, *present = contributed(
             "GroupQueryAttention",
             inputs,
@@ -80,18 +64,16 @@ class _CachedAttention:
             num_heads=layer.heads,
             kv_num_heads=layer.heads,
             scale=layer.scale,
-            **(int8 if self.scales else {}),
+            **(_INT8_CACHE if self.scales else {}),
         )
         self.updated += present
         return mixed.squeeze(1)
 
 
 class CpuStep(Step):
-    def __init__(
-        self, model: Transformer, projections: Projections, choose: nn.Module, shape: Shape, scales: CacheScales | None
-    ) -> None:
+    def __init__(self, model: Transformer, projections: Projections, choose: nn.Module, shape: Shape) -> None:
         super().__init__(model, projections, choose, shape)
-        self.source_scales, self.target_scales = (_Scales(side) for side in scales or (None, None))
+        self.one = nn.Buffer(torch.ones(1)) if shape.cache_type == "int8" else None
 
     def forward(
         self, tokens: Tensor, positions: Tensor, source_lengths: Tensor, source: list[Tensor], target: list[Tensor]
@@ -99,22 +81,21 @@ class CpuStep(Step):
         """Caches are (batch, heads, source or target, head_dim), and may be longer than what they hold."""
         bias = self.bias_at(positions)
         bias = None if bias is None else bias[..., : target[0].shape[2]]
-        own = _CachedAttention(target, positions, bias, self.target_scales)
-        cross = _CachedAttention(source, source_lengths - 1, None, self.source_scales)
+        scales = [] if self.one is None else [self.one, self.one]
+        own = _CachedAttention(target, positions, bias, scales)
+        cross = _CachedAttention(source, source_lengths - 1, None, scales)
         # Cross-attention is self-attention over a full cache, with nothing to append.
         nothing = torch.zeros(tokens.shape[0], 0, source[0].shape[1] * source[0].shape[3])
         best = self.candidates(tokens, positions, own, partial(cross, new_key_value=nothing))
         return *best, *cross.updated, *own.updated
 
 
-def cpu_graphs(
-    model: Transformer, projections: Projections, choose: nn.Module, shape: Shape, scales: CacheScales | None
-) -> dict[str, Graph]:
+def cpu_graphs(model: Transformer, projections: Projections, choose: nn.Module, shape: Shape) -> dict[str, Graph]:
     encode = trace(CpuEncode(model, projections, shape), encode_inputs(torch.int32), ["source_cache"])
     caches = [
         cache_inputs(side, shape, (BATCH, shape.heads, length, shape.head_dim), {0: "batch", 2: side})
         for side, length in (("source", SOURCE), ("target", TARGET))
     ]
     outputs = ["ids", "scores", *renewed(*caches)]
-    step = trace(CpuStep(model, projections, choose, shape, scales), step_inputs(torch.int32), outputs, caches)
+    step = trace(CpuStep(model, projections, choose, shape), step_inputs(torch.int32), outputs, caches)
     return {"encode": encode, "step": step}

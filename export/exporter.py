@@ -86,11 +86,11 @@ def _convert(
         checkpoint, _HELD_OUT[0] if precision == "int8" else 32, min(_HELD_OUT[1], max_tokens), random
     )
     preview = None
-    scales = None
+    in_steps = None
     approximations: list[Approximation] = []
     if precision == "int8":
         samples = [decode_sample(checkpoint, count, min(length, max_tokens), random) for count, length in _CALIBRATION]
-        scales, cache_record = fit_cache(model, samples, held_out)
+        in_steps, cache_record = fit_cache(model, samples, held_out)
         states = torch.cat([sample.states[sample.live] for sample in samples])
         preview, preview_record = fit_preview(model, tokens, states, held_out.states[held_out.live])
         approximations = [record for record in (cache_record, preview_record) if record]
@@ -104,7 +104,7 @@ def _convert(
         head_dim=config.head_dim,
         max_source_tokens=max_tokens,
         max_target_tokens=max_tokens,
-        cache_type="float32" if precision == "int8" and not scales else precision,
+        cache_type="float32" if precision == "int8" and not in_steps else precision,
     )
     manifest = Manifest(
         origin=checkpoint.origin,
@@ -118,14 +118,11 @@ def _convert(
     )
 
     report(f"[3/5] Tracing the graphs for {device}, in {precision}")
-    source_scales = scales.source if scales else None
-    model, projections = halve(model) if precision == "float16" else (model, Projections(model, source_scales))
+    model = in_steps or model
+    model, projections = halve(model) if precision == "float16" else (model, Projections(model))
     choose = preview or ExactChoice(model, tokens)
-    if device == "cuda":
-        graphs = cuda_graphs(model, projections, choose, shape)
-    else:
-        graphs = cpu_graphs(model, projections, choose, shape, scales)
-    graphs["inspect"] = inspect_graph(model, projections, shape, source_scales)
+    graphs = (cuda_graphs if device == "cuda" else cpu_graphs)(model, projections, choose, shape)
+    graphs["inspect"] = inspect_graph(model, projections, shape)
     if precision == "int8":
         for graph in graphs.values():
             quantise(graph, config.vocabulary_size)

@@ -26,12 +26,9 @@ class _Recorder:
 
 
 class Inspect(nn.Module):
-    def __init__(
-        self, model: Transformer, projections: Projections, shape: Shape, source_scales: Tensor | None
-    ) -> None:
+    def __init__(self, model: Transformer, projections: Projections, shape: Shape) -> None:
         super().__init__()
         self.encoder, self.decoder, self.projections = model.encoder, model.decoder, projections
-        self.source_scales = None if source_scales is None else nn.Buffer(source_scales.flatten())
         source, target = torch.arange(shape.max_source_tokens), torch.arange(shape.max_target_tokens)
         self.encoder_bias = nn.Buffer(model.encoder.bias(source, source)[None].contiguous())
         self.decoder_bias = nn.Buffer(model.decoder.bias(target, target)[None].contiguous())
@@ -46,9 +43,7 @@ class Inspect(nn.Module):
             torch.arange(source),
             lambda layer, x: encoder(layer, layer.query(x), layer.key(x), layer.value(x)),
         )
-        cache = self.projections.source(memory)
-        cache = cache if self.source_scales is None else cache * self.source_scales
-        keys_and_values = iter(cache.chunk(2 * len(self.decoder.layers), -1))
+        keys_and_values = iter(self.projections.source(memory).chunk(2 * len(self.decoder.layers), -1))
         packed = iter(self.projections.query_key_value)
         self.decoder(
             target_ids,
@@ -59,9 +54,9 @@ class Inspect(nn.Module):
         return tuple(torch.cat(recorder.weights) for recorder in (encoder, decoder, cross))
 
 
-def inspect_graph(model: Transformer, projections: Projections, shape: Shape, source_scales: Tensor | None) -> Graph:
+def inspect_graph(model: Transformer, projections: Projections, shape: Shape) -> Graph:
     inputs = {
         f"{side}_ids": (torch.ones(length, dtype=torch.int32), {0: side})
         for side, length in (("source", SOURCE), ("target", TARGET))
     }
-    return trace(Inspect(model, projections, shape, source_scales), inputs, ["encoder", "decoder", "cross"])
+    return trace(Inspect(model, projections, shape), inputs, ["encoder", "decoder", "cross"])

@@ -24,15 +24,14 @@ def contributed(name: str, inputs: Sequence[Tensor | None], like: Sequence[Tenso
     return symbolic_multi_out(f"com.microsoft::{name}", inputs, attrs, dtypes=dtypes, shapes=shapes, version=1)
 
 
-def side_by_side(parts: Sequence[nn.Linear], divisor: Tensor | None = None) -> nn.Linear:
-    """One product in place of several with the same input. Each output is divided by its `divisor`."""
+def side_by_side(parts: Sequence[nn.Linear]) -> nn.Linear:
+    """One product in place of several with the same input."""
     weight = torch.cat([part.weight for part in parts])
-    divisor = weight.new_ones(len(weight)) if divisor is None else divisor.flatten()
     has_bias = parts[0].bias is not None
     joined = nn.Linear(weight.shape[1], weight.shape[0], has_bias, device="meta")
-    joined.weight = nn.Parameter(weight / divisor[:, None])
+    joined.weight = nn.Parameter(weight)
     if has_bias:
-        joined.bias = nn.Parameter(torch.cat([part.bias for part in parts]) / divisor)
+        joined.bias = nn.Parameter(torch.cat([part.bias for part in parts]))
     return joined
 
 
