@@ -5,12 +5,15 @@ is accurate in the directions that decoder states really take rarely does.
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
+from functools import cache
 
 import torch
 from torch import Tensor, nn
 
 from tolka.export.choice import NEVER, ExactChoice, ban_of, in_parts
+from tolka.export.quantise import WEIGHT_LIMIT
 from tolka.model.transformer import Transformer
 from tolka.service.engine.pool import CANDIDATES
 from tolka.service.manifest import Approximation, SpecialTokens
@@ -20,6 +23,7 @@ _RESCORED = 48
 # counts as found only if it is well inside those that are rescored.
 _SAFELY_FOUND = _RESCORED // 4
 _BLOCK = 32  # tokens
+_ROUNDING_ERROR = 0.25  # between two int8 products for one token's score
 _RANK_STEP = 32
 _MIN_AGREEMENT = 0.997
 _MAX_SCORE_ERROR = 0.1
@@ -66,7 +70,8 @@ class PreviewedChoice(nn.Module):
         # For the rest of the softmax's sum, a block is its peak, and its first token taken for all its others.
         cutoff, firsts = previewed.amin(-1, keepdim=True), self.firsts(narrowed)
         unscored_peaks = torch.where(peaks < cutoff, peaks, NEVER)
-        others = torch.where(firsts < torch.minimum(peaks, cutoff), firsts + math.log(_BLOCK - 1), NEVER)
+        is_typical = firsts < torch.minimum(peaks - _ROUNDING_ERROR, cutoff)
+        others = torch.where(is_typical, firsts + math.log(_BLOCK - 1), NEVER)
         level = (logits - previewed).mean(-1, keepdim=True)
         everything = torch.cat([logits + self.ban[ids] - level, unscored_peaks, others], 1)
         scores, best = everything.log_softmax(-1)[:, :_RESCORED].topk(CANDIDATES)
@@ -86,20 +91,34 @@ def fit_preview(
     states, held_out = (nn.functional.pad(each, (0, 1), value=config.output_bias) for each in (states, held_out))
     narrow, widen = _factorise(weight, states)
     ranks = range(_RANK_STEP, config.width * 5 // 8 + 1, _RANK_STEP)
-    found = torch.zeros(len(ranks))
-    for part in in_parts(held_out):
-        best = (part @ weight.T + ban_of(model, tokens)).argmax(-1, keepdim=True)
-        rough = torch.zeros(len(part), len(weight))
-        for index, rank in enumerate(ranks):
-            rough.addmm_(part @ narrow[rank - _RANK_STEP : rank].T, widen[:, rank - _RANK_STEP : rank].T)
-            found[index] += ((rough > rough.gather(1, best)).sum(1, dtype=torch.int32) < _SAFELY_FOUND).sum()
-    agreements = dict(zip(ranks, (found / len(held_out)).tolist(), strict=True))
-    rank = next((rank for rank in ranks if agreements[rank] >= _MIN_AGREEMENT), ranks[-1])
-    preview = PreviewedChoice(model, tokens, narrow[:rank], widen[:, :rank])
+    best = torch.cat([(part @ weight.T + ban_of(model, tokens)).argmax(-1) for part in in_parts(held_out)])
+
+    @cache
+    def agreement(rank: int) -> float:
+        return _safely_found(*_cut_to(rank, narrow, widen), held_out, best)
+
+    rank = ranks[bisect_left(ranks, _MIN_AGREEMENT, hi=len(ranks) - 1, key=agreement)]
+    preview = PreviewedChoice(model, tokens, *_cut_to(rank, narrow, widen))
     error = _score_error(preview, ExactChoice(model, tokens), in_parts(held_out[:, :-1])[:_SCORED_PARTS])
-    used = agreements[rank] >= _MIN_AGREEMENT and error <= _MAX_SCORE_ERROR
+    used = agreement(rank) >= _MIN_AGREEMENT and error <= _MAX_SCORE_ERROR
     name = f"output preview of rank {rank}"
-    return preview if used else None, Approximation(name=name, agreement=agreements[rank], score_error=error, used=used)
+    return preview if used else None, Approximation(name=name, agreement=agreement(rank), score_error=error, used=used)
+
+
+def _cut_to(rank: int, narrow: Tensor, widen: Tensor) -> tuple[Tensor, Tensor]:
+    """`widen` is rounded as the int8 pass will, with one scale. A rotation keeps any component from dominating that."""
+    rotation = torch.linalg.qr(torch.randn(rank, rank, generator=torch.Generator().manual_seed(0))).Q
+    widen = widen[:, :rank] @ rotation
+    step = widen.abs().max() / WEIGHT_LIMIT
+    return rotation.T @ narrow[:rank], (widen / step).round() * step
+
+
+def _safely_found(narrow: Tensor, widen: Tensor, states: Tensor, best: Tensor) -> float:
+    places = []
+    for part, wanted in zip(in_parts(states @ narrow.T), in_parts(best), strict=True):
+        rough = part @ widen.T
+        places.append((rough > rough.gather(1, wanted[:, None])).sum(1, dtype=torch.int32))
+    return float((torch.cat(places) < _SAFELY_FOUND).float().mean())
 
 
 def _score_error(preview: PreviewedChoice, exact: ExactChoice, parts: Sequence[Tensor]) -> float:

@@ -1,6 +1,7 @@
 """The int8 pass. Each row of activations has a scale of its own, so a row never depends on its batch mates."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from onnx import helper
 
 from tolka.export.tracing import Graph
 
-_WEIGHT_LIMIT = 64  # AVX2 adds pairs of products in 16 bits, and 2 * 255 * 64 still fits
+WEIGHT_LIMIT = 64  # AVX2 adds pairs of products in 16 bits, and 2 * 255 * 64 still fits
 _TABLE_LIMIT = 127
 _SELECTIONS = ("ReduceMax", "GatherElements")
 
@@ -52,7 +53,9 @@ class _Pass:
     def run(self) -> None:
         graph = self._graph.model.graph
         for node in graph.node:
-            if self._is_product(node):
+            if self._is_product(node) and len(node.input) == 2 and self._is_only_ranked(node.output[0]):
+                self._ranked_product(node)
+            elif self._is_product(node):
                 self._product(node)
             elif self._is_token_lookup(node):
                 self._lookup(node)
@@ -72,37 +75,40 @@ class _Pass:
         table = self._graph.weights.get(node.input[0]) if node.op_type == "Gather" else None
         return table is not None and table.ndim == 2 and len(table) == self._vocabulary_size and table.shape[1] > 1
 
-    def _may_owe(self, name: str) -> bool:
-        def takes_it_unscaled(user: onnx.NodeProto) -> bool:
-            next_users = self._consumers[user.output[0]]
-            if user.op_type == "Relu":
-                return all(map(self._is_product, next_users))
-            if user.op_type == "Reshape":  # a row in blocks, on the way to each block's maximum
-                return bool(next_users) and all(each.op_type == "ReduceMax" for each in next_users)
-            return user.op_type == "GatherElements"
+    def _is_only_ranked(self, name: str) -> bool:
+        return self._all_users(
+            name,
+            lambda user: (
+                user.op_type in _SELECTIONS or (user.op_type == "Reshape" and self._is_only_ranked(user.output[0]))
+            ),
+        )
 
-        return bool(self._consumers[name]) and all(map(takes_it_unscaled, self._consumers[name]))
+    def _is_only_rectified(self, name: str) -> bool:
+        return self._all_users(
+            name, lambda user: user.op_type == "Relu" and self._all_users(user.output[0], self._is_product)
+        )
+
+    def _all_users(self, name: str, test: Callable[[onnx.NodeProto], bool]) -> bool:
+        return bool(self._consumers[name]) and all(map(test, self._consumers[name]))
 
     def _keep(self, node: onnx.NodeProto) -> None:
         self._nodes.append(node)
         owed = self._owed.get(node.input[0]) if node.input else None
         if owed and node.op_type in (*_SELECTIONS, "MatMul"):
             output, node.output[0] = node.output[0], f"{node.output[0]}/unscaled"
-            self._node("Mul", [node.output[0], owed], output)
+            unscaled = node.output[0]
+            if node.op_type in _SELECTIONS:
+                unscaled = self._node("Cast", [unscaled], f"{output}/float", to=onnx.TensorProto.FLOAT)
+            self._node("Mul", [unscaled, owed], output)
         elif owed:
             self._owed[node.output[0]] = owed
 
     def _product(self, node: onnx.NodeProto) -> None:
-        x, weight, *bias = node.input
-        (output,) = node.output
-        transposed = any(each.name == "transB" and each.i for each in node.attribute)
-        matrix = self._graph.weights[weight]
-        values, scales = _round_rows(matrix if transposed else matrix.T, _WEIGHT_LIMIT)
-        if x not in self._rows:
-            self._rows[x] = self._quantised(x)
-        rows = self._rows[x]
+        (_, weight, *bias), (output,) = node.input, node.output
+        rows, matrix = self._factors(node)
+        values, scales = _round_rows(matrix, WEIGHT_LIMIT)
         row_scales = rows.scales
-        if not bias and self._may_owe(output):
+        if not bias and self._is_only_rectified(output):
             self._owed[output], row_scales = row_scales, self._constant("one", np.float32(1))
         inputs = [rows.values, self._constant(f"{weight}/int8", values.T), row_scales]
         inputs += [
@@ -113,6 +119,24 @@ class _Pass:
         product = self._node("MatMulIntegerToFloat", inputs, f"{output}/product" if bias else output, "com.microsoft")
         if bias:
             self._node("Add", [product, *bias], output)
+
+    def _ranked_product(self, node: onnx.NodeProto) -> None:
+        """With one scale for all its weights, the product stays in integers, and only the few winners are converted."""
+        (_, weight), (output,) = node.input, node.output
+        rows, matrix = self._factors(node)
+        values, (scale,) = _round_rows(matrix.reshape(1, -1), WEIGHT_LIMIT)
+        weights = self._constant(f"{weight}/int8", values.reshape(matrix.shape).T)
+        self._node("MatMulInteger", [rows.values, weights, self._zero_point(rows.zero_point)], output)
+        unit = self._constant(f"{weight}/scale", scale * np.float32(rows.unit))
+        self._owed[output] = self._node("Mul", [rows.scales, unit], f"{output}/scales")
+
+    def _factors(self, product: onnx.NodeProto) -> tuple[_Rows, NDArray[np.float32]]:
+        """Its input, quantised, and its weights as (outputs, inputs)."""
+        x, matrix = product.input[0], self._graph.weights[product.input[1]]
+        if x not in self._rows:
+            self._rows[x] = self._quantised(x)
+        transposed = any(each.name == "transB" and each.i for each in product.attribute)
+        return self._rows[x], matrix if transposed else matrix.T
 
     def _quantised(self, x: str) -> _Rows:
         producer = self._producers.get(x)
