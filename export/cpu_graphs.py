@@ -81,7 +81,7 @@ class CpuStep(Step):
         """Caches are (batch, heads, source or target, head_dim), and may be longer than what they hold."""
         bias = self.bias_at(positions)
         bias = None if bias is None else bias[..., : target[0].shape[2]]
-        scales = [] if self.one is None else [self.one, self.one]
+        scales: list[Tensor] = [] if self.one is None else [self.one, self.one]
         own = _CachedAttention(target, positions, bias, scales)
         cross = _CachedAttention(source, source_lengths - 1, None, scales)
         # Cross-attention is self-attention over a full cache, with nothing to append.

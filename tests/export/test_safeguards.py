@@ -11,7 +11,9 @@ import pytest
 import torch
 
 from tests.toy import toy_checkpoint
+from tolka.export.calibration import decode_sample
 from tolka.export.exporter import export_bundle
+from tolka.export.int8_cache import fit_cache
 from tolka.export.preview import fit_preview
 from tolka.export.staging import staged
 from tolka.export.verify import verify
@@ -102,15 +104,31 @@ def test_graphs_that_differ_from_the_model_are_refused(toy_bundle, tmp_path):
         verify(Bundle.open(toy_bundle), checkpoint)
 
 
-@pytest.mark.parametrize("directions", [16, 128])
 @torch.no_grad()
-def test_the_preview_is_used_only_where_it_agrees(directions):
+def test_fitting_the_cache_changes_neither_the_model_nor_what_its_copy_computes(tmp_path):
+    checkpoint = load_checkpoint(str(toy_checkpoint("tolka", tmp_path)))
+    sample = decode_sample(checkpoint, 16, 12, np.random.default_rng(0))
+    inputs = sample.source, torch.zeros_like(sample.source, dtype=torch.bool), sample.target
+    before = checkpoint.model(*inputs)
+    in_steps, _ = fit_cache(checkpoint.model, [sample], sample)
+    assert torch.equal(checkpoint.model(*inputs), before)
+    torch.testing.assert_close(in_steps(*inputs), before, atol=1e-3, rtol=1e-3)
+    source = in_steps.encode(*inputs[:2])
+    in_steps.decode(sample.target, source, cache := {})
+    for part in (part for pair in (*source.cache.values(), *cache.values()) for part in pair):
+        assert 64 < part.abs().amax((0, 2)).min() <= part.abs().max() < 127
+
+
+@pytest.mark.parametrize(("directions", "outlier", "used"), [(16, 0, True), (128, 0, False), (16, -1e4, False)])
+@torch.no_grad()
+def test_the_preview_is_used_only_where_it_agrees(directions, outlier, used):
     torch.manual_seed(0)
     model = Transformer(Config(8001, width=128, encoder_layers=0, decoder_layers=0, output_bias=True))
+    model.output.bias[2] += outlier  # it would take up the whole range of the preview's integers
     states = torch.randn(1500, directions) @ torch.eye(directions, 128) * 6
     tokens = SpecialTokens(start=0, end=1, banned=(int(model.logits(states[-1]).argmax()),), renormalise=True)
     preview, record = fit_preview(model, tokens, states[:1000], states[1000:])
-    assert record.used == (preview is not None) == (directions == 16)
+    assert record.used == (preview is not None) == used
     if preview:
         ids, scores = preview(states[1000:])
         exact = model.logits(states[1000:]).index_fill(1, torch.tensor(tokens.banned), -torch.inf).log_softmax(-1)
