@@ -53,14 +53,16 @@ class Batch:
         for sentence, running in self._running.items():
             for row, beam in zip(running.rows, running.search.beams, strict=True):
                 inputs[row] = beam[-1] if beam else self._tokens.start, len(beam), len(sentence.query.source)
-        ids, scores = (table.tolist() for table in self._pool.step(*np.array(inputs, np.int32).T))
+        ids, scores = self._pool.step(*np.array(inputs, np.int32).T)
         self._step_rows.observe(len(inputs))
+        best_ids, best_scores = ids[:, 0].tolist(), scores[:, 0].tolist()
         for sentence, running in list(self._running.items()):
-            rows = running.rows
-            parents = running.search.advance([ids[row] for row in rows], [scores[row] for row in rows])
-            running.rows = [rows[parent] for parent in parents]
-            if not parents or sentence.result.cancelled():
-                self._leave(sentence, running.search.finished)
+            rows, search = running.rows, running.search
+            if not search.follow(best_ids[rows[0]], best_scores[rows[0]]):
+                parents = search.advance([ids[row].tolist() for row in rows], [scores[row].tolist() for row in rows])
+                running.rows = [rows[parent] for parent in parents]
+            if not running.rows or sentence.result.cancelled():
+                self._leave(sentence, search.finished)
         self._rearrange()
 
     def fail(self, error: BaseException) -> None:

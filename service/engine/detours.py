@@ -24,6 +24,10 @@ class Detours:
         self._untried: Iterator[tuple[Beam, float]] = iter(())
         self.taken = False
 
+    def would_pass(self, length: int, total: float, score: float) -> bool:
+        """Whether a token with this score, which brings a beam to this total, needs no closer look."""
+        return not self.taken and (total >= self._least_total if length < self._stretch_end else score >= _FORK_BELOW)
+
     def instead_of(
         self, beam: Beam, total: float, ids: Sequence[int], scores: Sequence[float]
     ) -> tuple[Beam, float] | None:

@@ -36,8 +36,19 @@ class Search:
         self._query, self._end = query, end
         self._totals = [0.0]
         self._detours = Detours(end) if query.detours and query.beam_size == 1 else None
+        self._is_greedy = query.beam_size == 1 and not query.avoid_repeats
         self.beams: list[tuple[int, ...]] = [()]
         self.finished: list[Hypothesis] = []  # best first
+
+    def follow(self, token: int, score: float) -> bool:
+        """A shortcut for most steps of a greedy search: take the best candidate, unless there is more to decide."""
+        beam, total, query = self.beams[0], self._totals[0] + score, self._query
+        if not (self._is_greedy and token != self._end and len(query.forced) <= len(beam) < query.max_tokens - 1):
+            return False
+        if self._detours and not self._detours.would_pass(len(beam), total, score):
+            return False
+        self.beams[0], self._totals[0] = (*beam, token), total
+        return True
 
     def advance(self, ids: Sequence[Sequence[int]], scores: Sequence[Sequence[float]]) -> list[int]:
         """Take each beam's candidates. Return the parent of each new beam, or nothing once the search is over."""
@@ -51,10 +62,6 @@ class Search:
                 self.beams, self._totals = [detour[0]], [detour[1]]
                 return [0]
             is_last = is_last or self._detours.were_in_vain(self.beams[0], self._totals[0])
-        if query.beam_size == 1 and not (is_last or query.avoid_repeats) and ids[0][0] != self._end:  # the hot path
-            self.beams[0] += (ids[0][0],)
-            self._totals[0] += scores[0][0]
-            return [0]
         beams, totals, parents = [], [], []
         for rank, (total, parent, token) in enumerate(self._ranked(ids, scores)):
             if token != self._end and not is_last:
