@@ -118,6 +118,8 @@ class AsyncTranslator:
                     limit = task.model.max_tokens
                     raise InvalidRequestError(f"Explain takes one sentence of 1 to {limit} tokens, not {tokens}.")
                 best, *_ = await task.search(text)
+                if not best.complete:
+                    best, *_ = await task.search(text, another_way=True, follow_up=True)
                 return await task.explain(text, fill_missing_letters(best.text, primary_language(task.hop.target.tag)))
 
     async def _run(

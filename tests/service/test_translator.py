@@ -9,7 +9,8 @@ import pytest
 from tests.prose import SENTENCES
 from tests.servers import running_server
 from tests.toy import sentence_pairs
-from tolka import Client, InvalidRequestError
+from tolka import Client, InvalidRequestError, Translator
+from tolka.service.engine.detours import Detours
 from tolka.service.messages import Request
 from tolka.service.metrics import Metrics
 from tolka.service.options import Options
@@ -117,6 +118,13 @@ def test_an_explanation_aligns_words_and_masks_the_future(client):
     assert found.cross_attention.shape == (6, 8, len(found.target_tokens), len(found.source_tokens))
     assert not np.triu(found.decoder_attention, 1).any()
     np.testing.assert_allclose(found.encoder_attention.sum(-1), 1, atol=1e-3)
+
+
+def test_an_explanation_is_whole_when_greedy_search_gives_up(t5_bundle, monkeypatch):
+    monkeypatch.setattr(Detours, "would_pass", lambda *_: False)
+    monkeypatch.setattr(Detours, "were_in_vain", lambda *_: True)
+    with Translator(t5_bundle, device="cpu", threads=1) as translator:
+        assert translator.explain("The house is wonderful.", "de", source="en").translation == "Das Haus ist wunderbar."
 
 
 @pytest.mark.parametrize(("text", "source", "cause"), [("word " * 200, "en", "1 to 128"), (GERMAN[0], "de", "English")])
