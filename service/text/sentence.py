@@ -19,6 +19,7 @@ from tolka.service.text.protection import Range, join_neighbours, protect
 from tolka.service.text.restoring import Escape, restore, spelling_as_in
 from tolka.service.text.standins import OTHER_NAMES, Masked, mask
 from tolka.service.text.tagging import NoPlaceError
+from tolka.service.text.tidying import QUOTES, on_one_line, tidy_edges
 from tolka.service.text.words import has_words
 
 # Past these, models begin to drop clauses and confuse stand-ins, whatever length they accept.
@@ -27,9 +28,6 @@ _MOST_STAND_INS = 8
 _SHORTEST_TO_HALVE = 40  # characters
 _MOST_MARKS = 150  # bounds the work of placing tags
 
-_QUOTES = '"“”'
-_ANY_QUOTE = regex.compile(r"[\"“”„«»‹›「」『』]")
-_LINE_SPACE = regex.compile(r"[^\S\xa0\u202f]|[\x00-\x1f]")  # French wants its no-break spaces
 _LEADING = regex.compile(r"[\s,;:.!?)\]]*")
 
 
@@ -60,7 +58,7 @@ class Sentence:
             if (second := await self._ask(model, capitalised)) not in (None, capitalised):
                 translation = second
         if translation is None or self._is_untranslated(translation):
-            if translation and source[0] in _QUOTES:  # models have learned to leave some quotations as they are
+            if translation and source[0] in QUOTES:  # models have learned to leave some quotations as they are
                 return await render(_split_at(self.pieces, 1, model, self.context), model)
             if len(source) >= _SHORTEST_TO_HALVE or ((translation or self.is_fragment) and clause_start(source)):
                 return await self._in_halves(model)
@@ -108,28 +106,17 @@ class Sentence:
 
     async def _ask(self, model: Model, source: str) -> str | None:
         """The model's translation on one line, or None if it runs away or invents, also on a second try."""
-        usable, doubted = None, False
+        usable, doubted, language = None, False, self.context.target_language
         for another_way in (False, True):
             output = await model.translate(source, another_way=another_way)
             if output.doubtful and (self.is_fragment or (len(source) >= _SHORTEST_TO_HALVE and clause_start(source))):
                 break  # a wider search is costly, and helps clauses less than parting them does
             doubted = output.doubtful or (doubted and output.text == source)  # a copy is a wider search's easy way out
             if not doubted and not guards.has_run_away(source, output):
-                text = fill_missing_letters(output.text, self.context.target_language)
-                usable = " ".join(filter(None, _LINE_SPACE.split(text.strip())))
+                usable = on_one_line(fill_missing_letters(output.text, language))
                 if not guards.is_too_long(source, usable):
                     break
-        if usable and not source.startswith("-"):
-            usable = usable.removeprefix("- ")  # a habit learned from subtitles
-        if usable and self.is_fragment and source[0] not in ",;:":
-            usable = usable.lstrip(",;: ")  # the part before it has brought its own
-        if usable and self.is_fragment and not source.rstrip(_QUOTES).endswith("."):
-            usable = usable.removesuffix(".").rstrip()
-            if source[-1] in ",;:" and usable[-1:].isalnum():
-                usable += source[-1]
-        if usable and source[-1] in _QUOTES and not _ANY_QUOTE.search(usable):  # it closed a longer quotation
-            usable += " »" if self.context.target_language == "fr" else source[-1]
-        return usable
+        return usable and tidy_edges(source, usable, language, is_fragment=self.is_fragment)
 
     async def _recover(self, model: Model, lost_numbers: set[str], lost_names: Sequence[Range] = ()) -> Rendered:
         """Try other stand-ins, now for lost numbers or names too; then clause by clause; then around the spans."""
@@ -171,7 +158,9 @@ class Sentence:
         return _split_around(self.pieces, fixed, vocabulary, self.context)
 
     def _by_clauses(self, vocabulary: Vocabulary) -> Document | None:
-        cut = clause_start(text_of(self.pieces))
+        """A long sentence is halved even without any: a cut at a span may leave words that cannot stand alone."""
+        text = text_of(self.pieces)
+        cut = best_cut(text) if len(text) >= 2 * _SHORTEST_TO_HALVE else clause_start(text)
         return None if cut is None else _split_at(self.pieces, cut, vocabulary, self.context)
 
 

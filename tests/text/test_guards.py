@@ -106,6 +106,26 @@ def test_the_closing_mark_of_a_long_quotation_is_not_lost(target, expected):
     assert run('We are closed."', FakeModel(lambda s: shout(s.strip('"'))), target=target).text == expected
 
 
+def test_a_mark_for_inches_is_not_taken_for_a_lost_quotation_mark():
+    assert run('The screen has 24"', FakeModel(lambda _: "Der Schirm hat 24 Zoll")).text == "Der Schirm hat 24 Zoll"
+
+
+@pytest.mark.parametrize(
+    ("target", "written", "expected"),
+    [("de", "Aber er traf.", "aber er traf."), ("fr", "L'ami marqua.", "l'ami marqua."), ("de", "Tore fielen.", None)],
+)
+def test_a_second_half_keeps_a_capital_only_if_its_word_may_need_one(target, written, expected):
+    first, second = "Late in the game Okafor passed the ball,", "but his friend scored."
+    model = FakeModel(lambda sentence: {first: shout(first), second: written}.get(sentence, INVENTED))
+    assert run(f"{first} {second}", model, target=target).text == f"{shout(first)} {expected or written}"
+
+
+def test_a_long_sentence_that_loses_a_number_is_halved_before_it_is_cut_at_the_number():
+    first, second = "The old wooden ferry sank close to the harbour wall", "in about thirty metres (100 feet) of water."
+    model = FakeModel(lambda sentence: shout(sentence if len(sentence) < 60 else re.sub(r" \(.*\)", "", sentence)))
+    assert (run(f"{first} {second}", model).text, model.seen[2:]) == (shout(f"{first} {second}"), [first, second])
+
+
 def test_a_quotation_tried_without_its_mark_keeps_its_full_stop():
     model = FakeModel(lambda sentence: sentence if sentence[0] == '"' else 'Wir sind die Besten".')
     assert run('"We are the best of the lot."', model).text == '"Wir sind die Besten".'

@@ -22,6 +22,8 @@ from tolka.service.text.documents import MAX_CHARACTERS
         ["Norway opens longest road tunnel", "Norway has opened a tunnel under the sea."],
         ["Late frost ruins cherry crop", "Growers say frost has cost them half of the crop."],
         ["Ferry fares set to rise", "Islanders will pay more for the ferry", "The new fares start in May."],
+        ["Mill ready to open, says Trade Minister", "Norway says the mill is ready to open soon."],
+        ["The mill is ready, says Trade Minister Ann Reed, and it will open soon."],
         ["Veteran Norwegian ski racer Ann Reed has won again."],
         ["The road reaches the coast early Tuesday and the coast road is shut."],
         ["The tool runs on Linux and Windows (older Windows versions need a patch)."],
