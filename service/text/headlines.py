@@ -43,7 +43,7 @@ _LEAD_WORDS, _SUBJECT_WORDS = 36, 10
 _WINDOW = 600  # characters; keeps the work linear
 _ENOUGH_POINTS, _ENOUGH_AFTER_FAILURE = 15, 11
 _QUOTED_PHRASE = regex.compile(r'["“][^"”]*+(?<=\w)["”]')
-_ATTRIBUTION = regex.compile(r", says? ")
+_ATTRIBUTION = regex.compile(r"[^,]++, says? ")
 _NAME_IN_COMMAS = regex.compile(r"(?:\p{Lu}[\w-]*+ ?)++[,.]")
 
 
@@ -110,7 +110,7 @@ def _points(words: Sequence[str], bare: Sequence[str], seam: int) -> int:
         (1, shared >= 4),
         (-3, len(set(topics)) < len(topics)),  # while a headline says nothing twice
         (-8, words[seam - 2].endswith(",")),  # as in "..., says Ann Reed"
-        (4, second in _VERBS and _ATTRIBUTION.search(" ".join(words[:seam])) is not None),  # a verb too many
+        (4, second in _VERBS and _ATTRIBUTION.match(" ".join(words[:seam])) is not None),  # a verb too many
         (-4, first.endswith("day") and first != "Today"),
         (2, first.lower()[:_SAME_START] in topics),
         (-2, not _ARTICLES.isdisjoint(head)),

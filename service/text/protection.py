@@ -26,11 +26,16 @@ class Range(NamedTuple):
 def find_ranges(
     pieces: Sequence[Piece], vocabulary: Vocabulary, glossary: Glossary, escape: Callable[[str], str]
 ) -> list[Range]:
-    """What to protect, in order. Of two that overlap, the first wins, then the longer, then a glossary term."""
+    """What to protect. Glossary terms are listed first, so that they win a tie."""
     text = text_of(pieces)
     found = [Range(start, end, replacement=escape(term)) for start, end, term in glossary.find(text)]
     found += [Range(*match) for match in find_protected(text)]
     found += _find_unspellable(pieces, text, vocabulary)
+    return without_overlaps(found)
+
+
+def without_overlaps(found: Iterable[Range]) -> list[Range]:
+    """In order. Of two that overlap, the one that starts first wins, then the longer."""
     ranges: list[Range] = []
     for candidate in sorted(found, key=lambda item: (item.start, -item.end)):
         if not ranges or candidate.start >= ranges[-1].end:

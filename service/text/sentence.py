@@ -15,7 +15,8 @@ from tolka.service.text.headlines import after_possible_headline
 from tolka.service.text.missing_letters import fill_missing_letters
 from tolka.service.text.names import find_tagged_names
 from tolka.service.text.pieces import BREAKS, OBJECT, SPANS, TAGS, Cursor, Kind, Piece, raw_of, text_of
-from tolka.service.text.protection import Range, join_neighbours, protect
+from tolka.service.text.protection import Range, join_neighbours, protect, without_overlaps
+from tolka.service.text.quantities import misread_quantities
 from tolka.service.text.restoring import Escape, restore, spelling_as_in
 from tolka.service.text.standins import OTHER_NAMES, Masked, mask
 from tolka.service.text.tagging import NoPlaceError
@@ -57,18 +58,19 @@ class Sentence:
             capitalised = capitals.upper(source, [(0, 1)])
             if (second := await self._ask(model, capitalised)) not in (None, capitalised):
                 translation = second
+        if source[0] in QUOTES and (translation == source or self._is_untranslated(translation)):
+            # Models have learned to leave some quotations as they are.
+            return await render(_split_at(self.pieces, 1, model, self.context), model)
         if translation is None or self._is_untranslated(translation):
-            if translation and source[0] in QUOTES:  # models have learned to leave some quotations as they are
-                return await render(_split_at(self.pieces, 1, model, self.context), model)
             if len(source) >= _SHORTEST_TO_HALVE or ((translation or self.is_fragment) and clause_start(source)):
                 return await self._in_halves(model)
             kept = await render(raw_of(self.pieces), model)
             return Rendered(kept.text, (guards.SOURCE_KEPT, *kept.warnings))
         lost = guards.lost_numbers(source, translation)
-        if lost or not self.masked.survives_in(translation):
-            return await self._recover(model, lost)
+        if lost or misread_quantities(source, translation) or not self.masked.survives_in(translation):
+            return await self._recover(model, self._amounts_to_protect(lost, translation))
         if self.masked.marks and (names := await self._lost_names(model, translation)):
-            return await self._recover(model, lost, names)
+            return await self._recover(model, names)
         whole = await self._finish(model, translation)
         return await self._longer_in_halves(model, translation, whole) or whole
 
@@ -83,6 +85,11 @@ class Sentence:
         text = text_of(self.pieces)
         cut = (self.context.source_language == "en" and after_possible_headline(text)) or best_cut(text)
         return await render(_split_at(self.pieces, cut, model, self.context), model)
+
+    def _amounts_to_protect(self, lost_numbers: set[str], translation: str) -> list[Range]:
+        text = text_of(self.pieces)
+        found = misread_quantities(text, translation) + guards.find_numbers(text, lost_numbers)
+        return without_overlaps(Range(*each) for each in found)
 
     async def _lost_names(self, model: Model, translation: str) -> list[Range]:
         """Tagged names that are gone, although the model, shown them alone, has no other word for them."""
@@ -118,10 +125,9 @@ class Sentence:
                     break
         return usable and tidy_edges(source, usable, language, is_fragment=self.is_fragment)
 
-    async def _recover(self, model: Model, lost_numbers: set[str], lost_names: Sequence[Range] = ()) -> Rendered:
-        """Try other stand-ins, now for lost numbers or names too; then clause by clause; then around the spans."""
-        ranges = [Range(*found) for found in guards.find_numbers(text_of(self.pieces), lost_numbers)]
-        pieces = join_neighbours(protect(self.pieces, ranges or lost_names))
+    async def _recover(self, model: Model, lost: Sequence[Range]) -> Rendered:
+        """Try other stand-ins, now for lost amounts or names too; then clause by clause; then around the spans."""
+        pieces = join_neighbours(protect(self.pieces, lost))
         retry = replace(self, pieces=pieces, masked=mask(pieces, model, OTHER_NAMES))
         source = retry.masked.text
         if _fits(retry.masked, model):
@@ -130,6 +136,7 @@ class Sentence:
                 translation is not None
                 and retry.masked.survives_in(translation)
                 and not guards.lost_numbers(source, translation)
+                and not misread_quantities(self.masked.text, translation)
                 and not guards.is_too_short(source, translation)
             ):
                 return await retry._finish(model, translation)
@@ -158,7 +165,7 @@ class Sentence:
         return _split_around(self.pieces, fixed, vocabulary, self.context)
 
     def _by_clauses(self, vocabulary: Vocabulary) -> Document | None:
-        """A long sentence is halved even without any: a cut at a span may leave words that cannot stand alone."""
+        """A long sentence is halved even with no clauses: a cut at a span may leave words that cannot stand alone."""
         text = text_of(self.pieces)
         cut = best_cut(text) if len(text) >= 2 * _SHORTEST_TO_HALVE else clause_start(text)
         return None if cut is None else _split_at(self.pieces, cut, vocabulary, self.context)

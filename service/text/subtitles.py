@@ -106,7 +106,10 @@ def _read(line: str) -> Iterator[Piece]:
 
 def _continues(previous: _Line, line: _Line, is_punctuated: bool) -> bool:
     """Whether a sentence may run on from one line to the next."""
-    if not previous.text or not line.text or _NEW_VOICE.match(line.text) or previous.text[-1] in "])♪♫":
+    if not previous.text or not line.text or _NEW_VOICE.match(line.text):
+        return False
+    is_aside = previous.text.rfind("(") > 0 and line.text[0].islower()  # and not the description of a sound
+    if previous.text[-1] in ("]♪♫" if is_aside else ")]♪♫"):
         return False
     if _LEADING_DOTS.match(line.text) and not _LEADING_DOTS.match(line.pieces[0].text):
         return False  # behind a tag, the dots cannot join the break

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+import regex
+
 from tolka.service.text.contract import Model
 from tolka.service.text.counterparts import CERTAIN, LinkedWord, Range, link_translation, overlap
 from tolka.service.text.pieces import Kind, Piece, tag
@@ -10,6 +12,7 @@ from tolka.service.text.standins import Mark, Masked
 from tolka.service.text.words import WORD, is_in_word, word_set
 
 _LONGEST_FALSE_FRIEND = 4  # "also", "will" and "war" are German words too
+_GROUPED_NUMBER = regex.compile(r"(?<!\d)\d++(?:[.,]\d++|\s\d{3}(?!\d))++")
 _ARTICLES = word_set(
     "the a an der die das den dem des ein eine einen einem einer eines am im ins vom zum zur"
     " le la les l un une du au aux el los las una il"
@@ -130,7 +133,7 @@ class Tagger:
             score += weight if counterpart and overlap(counterpart, child.source) else -weight
             if score > best_score:
                 best, best_score = (start, word[1]), score
-        return best and self._without_article(child, best)
+        return best and self._without_article(child, _with_whole_numbers(self._target, best, words))
 
     def _without_article(self, child: _Element, found: Range) -> Range:
         """An article looks at its noun, whose gender it takes, and would follow it into a tag that it stood outside."""
@@ -208,6 +211,15 @@ def _marks_of(element: _Element) -> Iterator[Mark]:
         yield from _marks_of(child)
     if element.closing:
         yield Mark(end, element.closing)
+
+
+def _with_whole_numbers(text: str, found: Range, words: list[LinkedWord]) -> Range:
+    """`4 200` and `4,5` are two words each, but no tag may part them."""
+    start, end = found
+    for number in _GROUPED_NUMBER.finditer(text, words[0].word[0], words[-1].word[1]):
+        if overlap(number.span(), found):
+            start, end = min(start, number.start()), max(end, number.end())
+    return start, end
 
 
 def _occurrences(text: str, within: str, bounds: Range) -> list[int]:

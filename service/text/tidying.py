@@ -6,7 +6,7 @@ from tolka.service.text.words import word_set
 
 QUOTES = '"“”'
 _ANY_QUOTE = regex.compile(r"[\"“”„«»‹›「」『』]")
-_END_OF_QUOTATION = regex.compile(rf"(?r)[.,!?…][{QUOTES}]")  # with no stop, the mark may stand for inches
+_END_OF_QUOTATION = regex.compile(rf"(?r)\D[{QUOTES}]")  # after a digit, the mark stands for inches
 _LINE_SPACE = regex.compile(r"[^\S\xa0\u202f]|[\x00-\x1f]")  # French wants its no-break spaces
 _FIRST_WORD = regex.compile(r"\p{Lu}\p{Ll}*+(?=[ ,'’])")
 # Other words may owe their capital to being a name or, in German, a noun.

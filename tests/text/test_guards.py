@@ -106,6 +106,14 @@ def test_the_closing_mark_of_a_long_quotation_is_not_lost(target, expected):
     assert run('We are closed."', FakeModel(lambda s: shout(s.strip('"'))), target=target).text == expected
 
 
+def test_a_closing_mark_needs_no_stop_before_it():
+    assert run('We are closed"', FakeModel(lambda s: shout(s.strip('"')))).text == 'WE ARE CLOSED"'
+
+
+def test_a_short_quotation_that_is_copied_is_tried_without_its_mark():
+    assert run('"Stay here.', FakeModel(lambda s: s if s[0] == '"' else shout(s))).text == '"STAY HERE.'
+
+
 def test_a_mark_for_inches_is_not_taken_for_a_lost_quotation_mark():
     assert run('The screen has 24"', FakeModel(lambda _: "Der Schirm hat 24 Zoll")).text == "Der Schirm hat 24 Zoll"
 
@@ -156,6 +164,32 @@ def test_a_changed_number_is_protected_and_tried_again():
 )
 def test_numbers_may_be_written_the_targets_way(source, translation):
     model = FakeModel(lambda _: translation)
+    assert (run(source, model).text, len(model.seen)) == (translation, 1)
+
+
+@pytest.mark.parametrize(
+    ("amount", "misread"),
+    [("3 miles", "3 km"), ("210 feet", "210 Meter"), ("$50", "50 €"), ("£2.8bn", "2,8 Milliarden US-Dollar")],
+)
+@pytest.mark.parametrize("stubborn", [False, True])
+def test_a_unit_is_never_changed(amount, misread, stubborn):
+    def translate(sentence):
+        return shout(sentence.replace(amount, misread).replace("Z71", "Z71" + misread[misread.index(" ") :] * stubborn))
+
+    model = FakeModel(translate, alphabet=lambda _: True)
+    assert run(f"It is {amount} in all", model).text == f"IT IS {amount} IN ALL"
+
+
+@pytest.mark.parametrize(
+    ("source", "translation"),
+    [
+        ("It is 3 miles (5 km) away", "Es ist 3 Meilen (5 Kilometer) weg"),
+        ("The eurozone lost $5 million", "La zone euro a perdu 5 millions de dollars"),
+        ("It costs £8, or 9 euros", "Es kostet 8 Pfund oder 9 €"),
+    ],
+)
+def test_units_may_be_translated(source, translation):
+    model = FakeModel(lambda _: translation, alphabet=lambda _: True)
     assert (run(source, model).text, len(model.seen)) == (translation, 1)
 
 

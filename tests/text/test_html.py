@@ -156,3 +156,11 @@ def test_a_sibling_ends_an_item_and_its_paragraph(name):
 )
 def test_descriptions_and_button_labels_are_translated_but_data_is_not(tag, expected):
     assert html(tag.format("go on")) == tag.format(expected)
+
+
+@pytest.mark.parametrize("number", ["4 200", "4.200"])
+def test_a_tag_never_parts_a_number(number):
+    model = FakeModel(lambda _: f"Wir haben {number} Karten verkauft", pairs={"4": "sold", "Karten": "tickets"})
+    assert run("We sold <b>4,200 tickets</b> today", model, Format.HTML).text == (
+        f"Wir haben <b>{number} Karten</b> verkauft"
+    )

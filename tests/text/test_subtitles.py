@@ -40,6 +40,14 @@ def test_speakers_sounds_and_long_pauses_part_sentences():
     assert seen_in(srt("and then", "we left", seconds_apart=20), Format.SUBTITLES) == ["and then", "we left"]
 
 
+def test_a_sentence_runs_on_after_an_aside_but_not_after_a_sound():
+    assert seen_in(srt("It lies deep (very deep)", "below the reef", "(waves)", "and so on"), Format.SUBTITLES) == [
+        "It lies deep (very deep) below the reef",
+        "waves",
+        "and so on",
+    ]
+
+
 def test_webvtt_keeps_all_but_its_cue_text():
     frame = "WEBVTT - title\n\nNOTE keep\nthis\n\nSTYLE\n::cue {{ color: red }}\n\n"
     frame += "intro\n00:01.000 --> 00:02.000 line:0\n<v Ann>{}\n"
