@@ -134,22 +134,11 @@ class _Pass:
         """Its input, quantised, and its weights as (outputs, inputs)."""
         x, matrix = product.input[0], self._graph.weights[product.input[1]]
         if x not in self._rows:
-            self._rows[x] = self._quantised(x)
+            producer = self._producers.get(x)
+            rectified = producer is not None and producer.op_type == "Relu"
+            self._rows[x] = self._rectified_rows(producer.input[0]) if producer and rectified else self._signed_rows(x)
         transposed = any(each.name == "transB" and each.i for each in product.attribute)
         return self._rows[x], matrix if transposed else matrix.T
-
-    def _quantised(self, x: str) -> _Rows:
-        producer = self._producers.get(x)
-        if producer and producer.op_type == "Relu":
-            return self._rectified_rows(producer.input[0])
-        if producer and producer.op_type == "Squeeze" and self._reads_int8_cache(producer.input[0]):
-            # A weighted mean of int8 values fits int8 as it is.
-            one = self._constant("one", np.float32(1))
-            return _Rows(self._node("QuantizeLinear", [x, one, self._zero_point(128)], f"{x}/uint8"), 128, one, 1.0)
-        return self._signed_rows(x)
-
-    def _reads_int8_cache(self, x: str) -> bool:
-        return any(each.name == "v_quant_type" for each in self._producers[x].attribute)
 
     def _signed_rows(self, x: str) -> _Rows:
         """A row of zeros divides into NaNs, which become some integers, which its scale of zero then cancels."""
