@@ -14,6 +14,12 @@ from tolka.service.engine.pool import CANDIDATES, Candidates, Ints, RowCopy, cac
 from tolka.service.engine.runtime import Session, cpu_session
 from tolka.service.manifest import Shape
 
+# Attention reads a head's keys nearly twice as fast when at most a few unused places lie before the next head's.
+# So a full batch of sources that are about equally long, as a document's are once sorted, is packed tightly.
+_SLACK_TOKENS = 2
+_ALIKE_TOKENS = 8  # from the mean source to the longest
+_FEWEST_TO_PACK = 32  # rows
+
 
 @dataclass(frozen=True)
 class CpuSessions:
@@ -40,20 +46,17 @@ class CpuPool:
     def __init__(self, shape: Shape, rows: int, sessions: Callable[[], CpuSessions]) -> None:
         """`sessions` is asked before every run, since the number of threads to use depends on the load."""
         self.rows = rows
-        self._sessions = sessions
-        self._source = _reserve(shape, rows, shape.max_source_tokens)
+        self._shape, self._sessions = shape, sessions
+        self._source = self._widest_source = _reserve(shape, rows, shape.max_source_tokens)
         self._target = _reserve(shape, rows, shape.max_target_tokens)
-        self._caches = [
-            (name, f"new_{name}", buffer.dtype.type, buffer.shape[1:], buffer.ctypes.data)
-            for side, buffers in (("source", self._source), ("target", self._target))
-            for name, buffer in zip(cache_names(side, shape.decoder_layers), buffers, strict=True)
-        ]
         self._inputs = np.zeros((3, rows), np.int32)
         self._ids = np.zeros((rows, CANDIDATES), np.int64)
         self._scores = np.zeros((rows, CANDIDATES), np.float32)
         self._bindings: dict[tuple[Session, int], Any] = {}
 
     def write_sources(self, first_row: int, sources: Sequence[Sequence[int]]) -> None:
+        if (longest := max(map(len, sources))) > self._source.shape[3]:
+            self._resize_sources(longest, first_row)
         (encoded,) = self._sessions().encode.run(None, pad(sources))
         for row, (source, cache) in enumerate(zip(sources, encoded, strict=True), first_row):
             self._source[:, row, :, : len(source)] = cache[: len(source)].transpose(1, 2, 0, 3)
@@ -66,11 +69,24 @@ class CpuPool:
 
     def step(self, tokens: Ints, positions: Ints, source_lengths: Ints) -> Candidates:
         batch, session = len(tokens), self._sessions().step
+        if batch >= _FEWEST_TO_PACK:
+            longest = int(source_lengths.max())
+            if longest + _SLACK_TOKENS < self._source.shape[3] and longest - source_lengths.mean() <= _ALIKE_TOKENS:
+                self._resize_sources(longest, batch)
         self._inputs[:, :batch] = tokens, positions, source_lengths
         if (session, batch) not in self._bindings:
             self._bindings[session, batch] = self._bind(session, batch)
         session.run_with_iobinding(self._bindings[session, batch])
         return self._ids[:batch], self._scores[:batch]
+
+    def _resize_sources(self, capacity: int, live_rows: int) -> None:
+        """Lay the same memory out anew, with room for `capacity` tokens in each row."""
+        old, layer = self._source, (self.rows, self._shape.heads, capacity, self._shape.head_dim)
+        self._source = self._widest_source.reshape(len(old), -1)[:, : math.prod(layer)].reshape(-1, *layer)
+        kept = np.s_[:live_rows, :, : min(capacity, old.shape[3])]
+        for before, after in zip(old, self._source, strict=True):  # they overlap, so numpy copies each layer first
+            after[kept] = before[kept]
+        self._bindings.clear()
 
     def _bind(self, session: Session, batch: int) -> Any:
         binding = session.io_binding()
@@ -78,8 +94,10 @@ class CpuPool:
             binding.bind_input(name, "cpu", 0, np.int32, (batch,), column.ctypes.data)
         for name, result in (("ids", self._ids), ("scores", self._scores)):
             binding.bind_output(name, "cpu", 0, result.dtype.type, (batch, CANDIDATES), result.ctypes.data)
-        for name, new_name, element, row_shape, address in self._caches:
-            # An output bound to its own input is what makes the attention operator append in place.
-            binding.bind_input(name, "cpu", 0, element, (batch, *row_shape), address)
-            binding.bind_output(new_name, "cpu", 0, element, (batch, *row_shape), address)
+        for side, caches in (("source", self._source), ("target", self._target)):
+            for name, cache in zip(cache_names(side, self._shape.decoder_layers), caches, strict=True):
+                place = "cpu", 0, cache.dtype.type, (batch, *cache.shape[1:]), cache.ctypes.data
+                # An output bound to its own input is what makes the attention operator append in place.
+                binding.bind_input(name, *place)
+                binding.bind_output(f"new_{name}", *place)
         return binding

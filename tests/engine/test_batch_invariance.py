@@ -61,6 +61,12 @@ def test_when_joining_a_running_batch(bundle, sessions, alone):
     assert decode(bundle.manifest.shape, sessions[1], SOURCES[:7], late=3) == alone[:7]
 
 
+def test_when_alike_sources_are_packed_and_a_longer_one_joins(bundle, sessions, alone):
+    rows = [1, 2, 3, 4] * 9 + [8]
+    together = decode(bundle.manifest.shape, sessions[1], [SOURCES[row] for row in rows], late=1)
+    assert together == [alone[row] for row in rows]
+
+
 @pytest.mark.parametrize(("source", "target"), [(31, 12), (40, 33), (128, 64)])
 def test_across_cache_capacities(bundle, sessions, alone, source, target):
     shape = bundle.manifest.shape.model_copy(update={"max_source_tokens": source, "max_target_tokens": target})
