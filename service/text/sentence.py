@@ -83,8 +83,9 @@ class Sentence:
 
     async def _in_halves(self, model: Model) -> Rendered:
         text = text_of(self.pieces)
-        cut = (self.context.source_language == "en" and after_possible_headline(text)) or best_cut(text)
-        return await render(_split_at(self.pieces, cut, model, self.context), model)
+        if self.context.source_language == "en" and (cut := after_possible_headline(text)):
+            return await render(_split_at(self.pieces, cut, model, self.context, is_fragment=self.is_fragment), model)
+        return await render(_split_at(self.pieces, best_cut(text), model, self.context), model)
 
     def _amounts_to_protect(self, lost_numbers: set[str], translation: str) -> list[Range]:
         text = text_of(self.pieces)
@@ -200,7 +201,9 @@ def _fits(masked: Masked, vocabulary: Vocabulary) -> bool:
     return vocabulary.count_tokens(masked.text) <= min(vocabulary.max_tokens, _MOST_TOKENS)
 
 
-def _split_at(pieces: Sequence[Piece], cut: int, vocabulary: Vocabulary, context: Context) -> Document:
+def _split_at(
+    pieces: Sequence[Piece], cut: int, vocabulary: Vocabulary, context: Context, *, is_fragment: bool = True
+) -> Document:
     cursor = Cursor(pieces)
     first, second = cursor.take(cut) + cursor.take_widthless({Kind.CLOSE}), cursor.take_rest()
     if not text_of(second):  # the cut fell within the last piece, which cannot be divided
@@ -208,7 +211,9 @@ def _split_at(pieces: Sequence[Piece], cut: int, vocabulary: Vocabulary, context
         first, second = list(pieces[:last]), list(pieces[last:])
         if not text_of(first):
             return raw_of(pieces)
-    return [part for half in (first, second) for part in as_sentences(half, vocabulary, context, is_fragment=True)]
+    return [
+        part for half in (first, second) for part in as_sentences(half, vocabulary, context, is_fragment=is_fragment)
+    ]
 
 
 def _split_around(

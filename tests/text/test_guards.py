@@ -101,6 +101,13 @@ def test_a_sentence_that_failed_is_parted_after_what_may_be_a_headline():
     assert model.seen == [" ".join(parts), *parts]
 
 
+def test_such_a_headline_gets_the_second_try_that_it_would_on_a_line_of_its_own():
+    headline, text = "Builders hid the cost, letter proves", "Reed's son Tom, who was there, read the letter, and wept."
+    model = FakeModel(lambda sentence: shout(sentence) if sentence == text else INVENTED, retry=shout)
+    assert run(f"{headline} {text}", model).text == shout(f"{headline} {text}")
+    assert model.seen.count(headline) == 2
+
+
 @pytest.mark.parametrize(("target", "expected"), [("de", 'WE ARE CLOSED."'), ("fr", "WE ARE CLOSED. »")])
 def test_the_closing_mark_of_a_long_quotation_is_not_lost(target, expected):
     assert run('We are closed."', FakeModel(lambda s: shout(s.strip('"'))), target=target).text == expected
