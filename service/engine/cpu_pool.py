@@ -1,15 +1,13 @@
 """The KV pool in main memory."""
 
-import math
-import mmap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tolka.service.engine.bundle import Bundle
+from tolka.service.engine.cpu_cache import CpuCache
 from tolka.service.engine.pool import CANDIDATES, Candidates, Ints, RowCopy, cache_names, pad
 from tolka.service.engine.runtime import Session, cpu_session
 from tolka.service.manifest import Shape
@@ -33,37 +31,28 @@ class CpuSessions:
         return cls(cpu_session(bundle.graph("encode"), threads), cpu_session(bundle.graph("step"), threads))
 
 
-def _reserve(shape: Shape, rows: int, capacity: int) -> NDArray[Any]:
-    """(key or value of each layer, rows, heads, capacity, head_dim), resident only where it has been written."""
-    dimensions = (2 * shape.decoder_layers, rows, shape.heads, capacity, shape.head_dim)
-    memory = mmap.mmap(-1, math.prod(dimensions) * np.dtype(shape.cache_type).itemsize, access=mmap.ACCESS_COPY)
-    if hasattr(mmap, "MADV_NOHUGEPAGE"):
-        memory.madvise(mmap.MADV_NOHUGEPAGE)  # one huge page would span many rows' unused tails
-    return np.frombuffer(memory, shape.cache_type).reshape(dimensions)
-
-
 class CpuPool:
     def __init__(self, shape: Shape, rows: int, sessions: Callable[[], CpuSessions]) -> None:
         """`sessions` is asked before every run, since the number of threads to use depends on the load."""
         self.rows = rows
         self._shape, self._sessions = shape, sessions
-        self._source = self._widest_source = _reserve(shape, rows, shape.max_source_tokens)
-        self._target = _reserve(shape, rows, shape.max_target_tokens)
+        self._source = CpuCache(shape, rows, shape.max_source_tokens)
+        self._target = CpuCache(shape, rows, shape.max_target_tokens)
         self._inputs = np.zeros((3, rows), np.int32)
         self._ids = np.zeros((rows, CANDIDATES), np.int64)
         self._scores = np.zeros((rows, CANDIDATES), np.float32)
         self._bindings: dict[tuple[Session, int], Any] = {}
 
     def write_sources(self, first_row: int, sources: Sequence[Sequence[int]]) -> None:
-        if (longest := max(map(len, sources))) > self._source.shape[3]:
+        if (longest := max(map(len, sources))) > self._source.capacity:
             self._resize_sources(longest, first_row)
         (encoded,) = self._sessions().encode.run(None, pad(sources))
         for row, (source, cache) in enumerate(zip(sources, encoded, strict=True), first_row):
-            self._source[:, row, :, : len(source)] = cache[: len(source)].transpose(1, 2, 0, 3)
+            self._source.values[:, row, :, : len(source)] = cache[: len(source)].transpose(1, 2, 0, 3)
 
     def copy_rows(self, copies: Sequence[RowCopy]) -> None:
         for origin, destination, target_tokens, source_tokens in copies:
-            for cache, used in ((self._target, target_tokens), (self._source, source_tokens)):
+            for cache, used in ((self._target.values, target_tokens), (self._source.values, source_tokens)):
                 if used:
                     cache[:, destination, :, :used] = cache[:, origin, :, :used]
 
@@ -71,7 +60,7 @@ class CpuPool:
         batch, session = len(tokens), self._sessions().step
         if batch >= _FEWEST_TO_PACK:
             longest = int(source_lengths.max())
-            if longest + _SLACK_TOKENS < self._source.shape[3] and longest - source_lengths.mean() <= _ALIKE_TOKENS:
+            if longest + _SLACK_TOKENS < self._source.capacity and longest - source_lengths.mean() <= _ALIKE_TOKENS:
                 self._resize_sources(longest, batch)
         self._inputs[:, :batch] = tokens, positions, source_lengths
         if (session, batch) not in self._bindings:
@@ -80,12 +69,7 @@ class CpuPool:
         return self._ids[:batch], self._scores[:batch]
 
     def _resize_sources(self, capacity: int, live_rows: int) -> None:
-        """Lay the same memory out anew, with room for `capacity` tokens in each row."""
-        old, layer = self._source, (self.rows, self._shape.heads, capacity, self._shape.head_dim)
-        self._source = self._widest_source.reshape(len(old), -1)[:, : math.prod(layer)].reshape(-1, *layer)
-        kept = np.s_[:live_rows, :, : min(capacity, old.shape[3])]
-        for before, after in zip(old, self._source, strict=True):  # they overlap, so numpy copies each layer first
-            after[kept] = before[kept]
+        self._source.resize(capacity, live_rows)
         self._bindings.clear()
 
     def _bind(self, session: Session, batch: int) -> Any:
@@ -94,7 +78,7 @@ class CpuPool:
             binding.bind_input(name, "cpu", 0, np.int32, (batch,), column.ctypes.data)
         for name, result in (("ids", self._ids), ("scores", self._scores)):
             binding.bind_output(name, "cpu", 0, result.dtype.type, (batch, CANDIDATES), result.ctypes.data)
-        for side, caches in (("source", self._source), ("target", self._target)):
+        for side, caches in (("source", self._source.values), ("target", self._target.values)):
             for name, cache in zip(cache_names(side, self._shape.decoder_layers), caches, strict=True):
                 place = "cpu", 0, cache.dtype.type, (batch, *cache.shape[1:]), cache.ctypes.data
                 # An output bound to its own input is what makes the attention operator append in place.
