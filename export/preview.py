@@ -23,7 +23,6 @@ _RESCORED = 48
 # counts as found only if it is well inside those that are rescored.
 _SAFELY_FOUND = _RESCORED // 4
 _BLOCK = 32  # tokens
-_ROUNDING_ERROR = 0.25  # between two int8 products for one token's score
 _RANK_STEP = 32
 _MIN_AGREEMENT = 0.997
 _MAX_SCORE_ERROR = 0.1
@@ -52,6 +51,7 @@ class PreviewedChoice(nn.Module):
         self.ban = nn.Buffer(nn.functional.pad(ban_of(model, tokens), (0, padded - len(widen)), value=NEVER))
         self.ids_by_block = nn.Buffer(torch.arange(padded).view(-1, _BLOCK))
         self.firsts = _linear(widen[::_BLOCK])  # cheaper than picking them out of `widen`'s product
+        self.half_step = float(widen.abs().max()) / WEIGHT_LIMIT / 2
 
     def forward(self, states: Tensor) -> tuple[Tensor, Tensor]:
         narrowed = self.narrow(states)
@@ -70,7 +70,8 @@ class PreviewedChoice(nn.Module):
         # For the rest of the softmax's sum, a block is its peak, and its first token taken for all its others.
         cutoff, firsts = previewed.amin(-1, keepdim=True), self.firsts(narrowed)
         unscored_peaks = torch.where(peaks < cutoff, peaks, NEVER)
-        is_typical = firsts < torch.minimum(peaks - _ROUNDING_ERROR, cutoff)
+        rounding_error = narrowed.norm(dim=-1, keepdim=True) * self.half_step  # the two products round differently
+        is_typical = firsts < torch.minimum(peaks - rounding_error, cutoff)
         others = torch.where(is_typical, firsts + math.log(_BLOCK - 1), NEVER)
         level = (logits - previewed).mean(-1, keepdim=True)
         everything = torch.cat([logits + self.ban[ids] - level, unscored_peaks, others], 1)

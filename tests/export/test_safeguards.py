@@ -119,13 +119,16 @@ def test_fitting_the_cache_changes_neither_the_model_nor_what_its_copy_computes(
         assert 64 < part.abs().amax((0, 2)).min() <= part.abs().max() < 127
 
 
-@pytest.mark.parametrize(("directions", "outlier", "used"), [(16, 0, True), (128, 0, False), (16, -1e4, False)])
+@pytest.mark.parametrize(
+    ("directions", "spread", "outlier", "used"),
+    [(16, 6, 0, True), (16, 1, 0, True), (128, 6, 0, False), (16, 6, -1e4, False)],
+)
 @torch.no_grad()
-def test_the_preview_is_used_only_where_it_agrees(directions, outlier, used):
+def test_the_preview_is_used_only_where_it_agrees(directions, spread, outlier, used):
     torch.manual_seed(0)
     model = Transformer(Config(8001, width=128, encoder_layers=0, decoder_layers=0, output_bias=True))
     model.output.bias[2] += outlier  # it would take up the whole range of the preview's integers
-    states = torch.randn(1500, directions) @ torch.eye(directions, 128) * 6
+    states = torch.randn(1500, directions) @ torch.eye(directions, 128) * spread
     tokens = SpecialTokens(start=0, end=1, banned=(int(model.logits(states[-1]).argmax()),), renormalise=True)
     preview, record = fit_preview(model, tokens, states[:1000], states[1000:])
     assert record.used == (preview is not None) == used
