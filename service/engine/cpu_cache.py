@@ -18,22 +18,24 @@ class CpuCache:
         if hasattr(mmap, "MADV_NOHUGEPAGE"):
             self._memory.madvise(mmap.MADV_NOHUGEPAGE)  # one huge page would span many rows' unused tails
         self._layers = np.frombuffer(self._memory, shape.cache_type).reshape(layers, size)
-        self.capacity = most_tokens
-        self.values = self._laid_out()
+        self.values = self._laid_out(most_tokens)
         """(key or value of each layer, rows, heads, capacity, head_dim)"""
+
+    @property
+    def capacity(self) -> int:
+        return int(self.values.shape[3])
 
     def resize(self, capacity: int, live_rows: int) -> None:
         """Lay the same memory out anew, with room for `capacity` tokens in each row, and give back the rest."""
         old, kept = self.values, np.s_[:live_rows, :, : min(capacity, self.capacity)]
-        self.capacity = capacity
-        self.values = self._laid_out()
+        self.values = self._laid_out(capacity)
         for index, (before, after) in enumerate(zip(old, self.values, strict=True)):
             after[kept] = before[kept]  # they overlap, so numpy takes a copy first
             layer_bytes = self._layers[index].nbytes
             self._release(index * layer_bytes + after.nbytes, (index + 1) * layer_bytes)
 
-    def _laid_out(self) -> NDArray[Any]:
-        layer = (self._rows, self._shape.heads, self.capacity, self._shape.head_dim)
+    def _laid_out(self, capacity: int) -> NDArray[Any]:
+        layer = (self._rows, self._shape.heads, capacity, self._shape.head_dim)
         return self._layers[:, : math.prod(layer)].reshape(-1, *layer)
 
     def _release(self, start: int, end: int) -> None:

@@ -24,9 +24,9 @@ def misread_quantities(source: str, translation: str) -> list[tuple[int, int]]:
     """Where the source has amounts of a kind whose translation has gained a unit that is not theirs."""
     if not any(map(str.isdigit, source)):
         return []
-    return sorted(
+    return [
         amount.span()
         for quantity, wrong_unit in _CONFUSIONS
         if quantity.search(source) and len(wrong_unit.findall(translation)) > len(wrong_unit.findall(source))
         for amount in quantity.finditer(source)
-    )
+    ]
