@@ -1,39 +1,40 @@
-"""Where a bulk translation's CPU time goes, by onnxruntime's profiler. It runs in process, on one thread.
+"""Where a translation's CPU time goes, by onnxruntime's profiler. It runs in process, on one thread.
 
-python -m benchmarks.operators SOURCE [--model google-t5/t5-base] [--beam-size 4]
+python -m benchmarks.operators SOURCE [--model google-t5/t5-base] [--beam-size 4] [--singly]
 """
 
 import argparse
+import gc
 import json
 import tempfile
 from collections import Counter
+from itertools import count
 from pathlib import Path
 from unittest.mock import patch
 
-from benchmarks.measures import print_header, print_row, read_lines
+from benchmarks.measures import print_header, print_row, read_lines, timed
 from tolka import Translator
 from tolka.loading import DEFAULT_MODEL
-from tolka.service.engine import runtime
-
-SHOWN = 6
+from tolka.service.engine.cpu import c_api
 
 
-def profile(model, lines, beam_size):
-    """Each graph's name, with the events of its runs."""
-    sessions, open_session = [], runtime.ort.InferenceSession
+def profile(model, requests, beam_size):
+    """The seconds that the requests took, and each graph's events."""
+    configure, numbers = c_api.Session.configure, count()
 
-    def profiled(graph, options, **keywords):
-        options.enable_profiling, options.profile_file_prefix = True, str(Path(scratch, graph.stem))
-        sessions.append((graph.stem, open_session(graph, options, **keywords)))
-        return sessions[-1][1]
+    def with_profile(session, options, threads):
+        configure(session, options, threads)
+        c_api.call("EnableProfiling", options, bytes(Path(scratch, str(next(numbers)))))
 
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        patch.object(runtime.ort, "InferenceSession", profiled),
-        Translator(model, device="cpu", threads=1, cache_size_mib=0) as translator,
-    ):
-        translator.translate(lines, "de", source="en", beam_size=beam_size)
-        return [(graph, json.loads(Path(session.end_profiling()).read_text())) for graph, session in sessions]
+    def work():
+        with Translator(model, device="cpu", threads=1, cache_size_mib=0) as translator:
+            return timed(lambda: [translator.translate(each, "de", source="en", beam_size=beam_size) for each in requests])
+
+    with tempfile.TemporaryDirectory() as scratch, patch.object(c_api.Session, "configure", with_profile):
+        seconds, _ = work()
+        gc.collect()  # a session writes its profile when it is released
+        files = sorted(Path(scratch).iterdir())
+        return seconds, {graph: json.loads(file.read_text()) for graph, file in zip(("encode", "step"), files, strict=True)}
 
 
 def main():
@@ -42,16 +43,18 @@ def main():
     parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--beam-size", type=int, default=1)
     parser.add_argument("--lines", type=int, default=335)
+    parser.add_argument("--singly", action="store_true", help="one sentence at a time, and not in bulk")
     arguments = parser.parse_args()
     lines = read_lines(arguments.source, arguments.lines)
+    seconds, graphs = profile(arguments.model, lines if arguments.singly else [lines], arguments.beam_size)
     microseconds = Counter()
-    for graph, events in profile(arguments.model, lines, arguments.beam_size):
+    for graph, events in graphs.items():
         for event in (event for event in events if event["cat"] == "Node"):
             microseconds[graph, event["args"]["op_name"]] += event["dur"]
-    total, largest = microseconds.total(), microseconds.most_common(SHOWN)
-    print_header("graph", "operator", "ms a sentence", "share")
-    for names, spent in [*largest, (("both", "all others"), total - sum(spent for _, spent in largest))]:
-        print_row(*names, f"{spent / 1000 / len(lines):.1f}", f"{spent / total:.0%}")
+    microseconds["", "Python, and the profiler itself"] = seconds * 1e6 - microseconds.total()
+    print_header("graph", "operator", "ms a line", "share")
+    for names, spent in microseconds.most_common():
+        print_row(*names, f"{spent / 1000 / len(lines):.2f}", f"{spent / microseconds.total():.0%}")
 
 
 if __name__ == "__main__":

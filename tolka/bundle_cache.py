@@ -14,20 +14,15 @@ import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-import platformdirs
-
 from tolka.export_process import ExportJob
 from tolka.service.engine.bundle import Bundle
 from tolka.service.errors import SetupError
 from tolka.service.manifest import Device, Precision, read_manifest
+from tolka.service.user_cache import cache_root
 
 _PACKAGE = Path(__file__).parent
 _EXPORTER_FOLDERS = ("export", "model")
 _EXPORTER_FILES = ("service/manifest.py", "service/tokenizer.py", "service/languages.py", "service/engine/pool.py")
-
-
-def cache_root() -> Path:
-    return Path(os.environ.get("TOLKA_CACHE_DIR") or platformdirs.user_cache_dir("tolka")).expanduser()
 
 
 def cached_bundle(model: str, device: Device, precision: Precision, report: Callable[[str], None]) -> Path:

@@ -104,8 +104,8 @@ def serve(
 
 
 def _load(plan: Plan, options: Options, metrics: "Metrics") -> "AsyncTranslator":
-    from tolka.service.engine.runtime import ort
+    from tolka.service.engine.runtime import runtime_version
 
-    metrics.build.labels(__version__, ort.__version__, plan.device).set(1)
+    metrics.build.labels(__version__, runtime_version(), plan.device).set(1)
     log_event(_log, "loading", models=plan.models, device=plan.device, reason=plan.reason)
     return plan.load(options, metrics, _log.info)

@@ -1,7 +1,7 @@
 """The running batch of one model on one worker: which sentence is in which row. It knows no tensors."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,8 +11,6 @@ from tolka.service.engine.search import Hypothesis, Search
 from tolka.service.engine.sentence import Sentence, settle
 from tolka.service.manifest import SpecialTokens
 from tolka.service.metrics import Metrics
-
-_ENCODER_RUN_COST_TOKENS = 12  # padding is worth avoiding once it costs more than another run
 
 
 @dataclass(slots=True)
@@ -35,18 +33,16 @@ class Batch:
 
     def join(self, sentences: Sequence[Sentence]) -> None:
         """A sentence starts in one row, and rows for its other beams are set aside."""
-        groups = list(_by_length(sentences))
-        first_row = len(self._owners)
-        for sentence in (sentence for group in groups for sentence in group):
+        sentences, first_row = sorted(sentences, key=lambda each: -len(each.query.source)), len(self._owners)
+        for sentence in sentences:
             self._running[sentence] = _Running(Search(sentence.query, self._tokens.end), [len(self._owners)])
             self._owners.append(sentence)
             self._hold(sentence, +1)
             sentence.started_at = time.monotonic()
             self._metrics.queue_seconds.labels(self._model).observe(sentence.started_at - sentence.queued_at)
             self._metrics.tokens.labels(self._model, "source").inc(len(sentence.query.source))
-        for group in groups:
-            self._pool.write_sources(first_row, [sentence.query.source for sentence in group])
-            first_row += len(group)
+        if sentences:
+            self._pool.write_sources(first_row, [sentence.query.source for sentence in sentences])
 
     def step(self) -> None:
         inputs = [(0, 0, 0)] * len(self._owners)
@@ -108,15 +104,3 @@ class Batch:
                 running.rows[beam], owners[row] = row, sentence
             self._pool.copy_rows(copies)
         self._owners = [owners[row] for row in range(count)]
-
-
-def _by_length(sentences: Sequence[Sentence]) -> Iterator[list[Sentence]]:
-    """Groups to encode together."""
-    group: list[Sentence] = []
-    for sentence in sorted(sentences, key=lambda each: -len(each.query.source)):
-        if group and len(group[0].query.source) - len(sentence.query.source) > _ENCODER_RUN_COST_TOKENS:
-            yield group
-            group = []
-        group.append(sentence)
-    if group:
-        yield group

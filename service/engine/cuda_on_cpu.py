@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from tolka.service.engine.bundle import Bundle
-from tolka.service.engine.cpu_backend import CpuBackend
+from tolka.service.engine.cpu.backend import CpuBackend
 from tolka.service.engine.cuda_pool import CudaPool, CudaSessions
 from tolka.service.engine.cuda_provider import Provider
 from tolka.service.engine.pool import Pool

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from tolka.service.engine.bundle import Bundle
 from tolka.service.engine.cuda_provider import Provider
-from tolka.service.engine.pool import CANDIDATES, Candidates, Ints, RowCopy, cache_names, pad
-from tolka.service.engine.runtime import Session, ort
+from tolka.service.engine.pool import CANDIDATES, Candidates, Ints, RowCopy, alike_runs, cache_names, pad
+from tolka.service.engine.runtime import Session, onnxruntime
 from tolka.service.manifest import Shape
 
 _SOURCE_MULTIPLE = 8  # the fused attention kernel takes a bias only in rows of such lengths
@@ -89,7 +89,7 @@ class _Bucket:
         self._binding.bind_ortvalue_output("scores", self._scores)
         source.bind_rows(self._binding, "source", rows, updated=False)
         target.bind_rows(self._binding, "target", rows, updated=True)
-        self._options = ort.RunOptions()
+        self._options = onnxruntime().RunOptions()
         self._options.add_run_config_entry("gpu_graph_id", str(rows))
 
     def run(self, live: NDArray[np.int32]) -> Candidates:
@@ -123,6 +123,10 @@ class CudaPool:
             bucket.run(np.empty((len(_IDLE_ROW), 0), np.int32))
 
     def write_sources(self, first_row: int, sources: Sequence[Sequence[int]]) -> None:
+        for row, alike in alike_runs(first_row, sources):
+            self._encode(row, alike)
+
+    def _encode(self, first_row: int, sources: Sequence[Sequence[int]]) -> None:
         inputs = pad(sources)
         ids = np.pad(inputs["ids"], ((0, 0), (0, -inputs["ids"].shape[1] % _SOURCE_MULTIPLE)))
         slots = self._source.slots(range(first_row, first_row + len(ids)), [ids.shape[1]] * len(ids))

@@ -9,19 +9,19 @@ import numpy as np
 
 from tolka.service.engine.cuda_driver import CudaUnusableError, Gpu, visible_gpus
 from tolka.service.engine.cuda_provider import Provider
-from tolka.service.engine.runtime import first_line, ort
+from tolka.service.engine.runtime import FATAL_ONLY, first_line, onnxruntime
 
 _CUDA_MAJOR = 13  # that onnxruntime-gpu is built for
-_FATAL_ONLY = 4
 
 
 @cache
 def usable_gpus() -> list[Gpu]:
     """Every visible GPU, once each has run a graph. Nothing is printed, and with no driver nothing is loaded."""
     gpus = visible_gpus(_CUDA_MAJOR)
+    ort = onnxruntime()
     if "CUDAExecutionProvider" not in ort.get_available_providers():
         raise CudaUnusableError("the installed onnxruntime is not onnxruntime-gpu")
-    ort.set_default_logger_severity(_FATAL_ONLY)
+    ort.set_default_logger_severity(FATAL_ONLY)
     with redirect_stdout(io.StringIO()) as complaints:  # standard output may be carrying a translation
         ort.preload_dlls()
     for gpu in gpus:
@@ -35,7 +35,7 @@ def usable_gpus() -> list[Gpu]:
 
 
 def _run_example(provider: Provider) -> None:
-    graph = Path(ort.__file__).parent / "datasets" / "sigmoid.onnx"
+    graph = Path(onnxruntime().__file__).parent / "datasets" / "sigmoid.onnx"
     session = provider.session(graph, "float32", device_only=True)
     (given,) = session.get_inputs()
     session.run(None, {given.name: np.zeros(given.shape, np.float32)})

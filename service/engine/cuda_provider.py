@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from tolka.service.engine.runtime import Session, cpu_session, ort, session_options
+from tolka.service.engine.runtime import Session, cpu_session, onnxruntime, session_options
 from tolka.service.manifest import Device, Precision
 
 DeviceArray = Any  # an OrtValue
@@ -31,11 +31,11 @@ class Provider:
             "use_tf32": int(precision != "float32"),  # it has the digits of float16 and the range of float32
         }
         # Left to itself, onnxruntime answers any failure of CUDA by moving to the CPU.
-        session = ort.InferenceSession(graph, options, providers=[(_CUDA, settings)], enable_fallback=0)
+        session = onnxruntime().InferenceSession(graph, options, providers=[(_CUDA, settings)], enable_fallback=0)
         if session.get_providers()[0] != _CUDA:
             raise RuntimeError("onnxruntime could not load its CUDA provider")
         return session
 
     def place(self, values: NDArray[Any]) -> DeviceArray:
         """The result keeps its address for as long as it lives."""
-        return ort.OrtValue.ortvalue_from_numpy(values, self.device, self.number)
+        return onnxruntime().OrtValue.ortvalue_from_numpy(values, self.device, self.number)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from tolka.service.engine.backend import Backend
 from tolka.service.engine.bundle import Bundle
-from tolka.service.engine.cpu_backend import CpuBackend
+from tolka.service.engine.cpu.backend import CpuBackend
 from tolka.service.engine.cuda_backend import CudaBackend
 from tolka.service.engine.cuda_driver import CudaUnusableError, Gpu
 from tolka.service.engine.cuda_on_cpu import CudaOnCpuBackend

@@ -1,6 +1,6 @@
 """The seam between scheduling and a device: a pool of rows, each holding one hypothesis's keys and values."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -10,6 +10,8 @@ from tolka.service.messages import MAX_BEAM_SIZE
 
 CANDIDATES = MAX_BEAM_SIZE + 1
 """How many tokens a step offers for each row: enough to fill the widest beam even if one is the end token."""
+
+_ENCODER_RUN_COST_TOKENS = 12  # padding is worth avoiding once it costs more than another run
 
 Ints = NDArray[np.int32]
 Candidates = tuple[NDArray[np.int64], NDArray[np.float32]]
@@ -30,13 +32,22 @@ class Pool(Protocol):
     def rows(self) -> int: ...
 
     def write_sources(self, first_row: int, sources: Sequence[Sequence[int]]) -> None:
-        """Encode sources into consecutive rows."""
+        """Encode sources into consecutive rows. A pool that pads them does best if they are sorted by length."""
 
     def copy_rows(self, copies: Sequence[RowCopy]) -> None:
         """No origin is also a destination."""
 
     def step(self, tokens: Ints, positions: Ints, source_lengths: Ints) -> Candidates:
         """Append one token to each live row, and rank what may follow it."""
+
+
+def alike_runs(first_row: int, sources: Sequence[Sequence[int]]) -> Iterator[tuple[int, Sequence[Sequence[int]]]]:
+    """Neighbours to pad and encode together, each with its first row."""
+    start = 0
+    for end in range(1, len(sources) + 1):
+        if end == len(sources) or abs(len(sources[start]) - len(sources[end])) > _ENCODER_RUN_COST_TOKENS:
+            yield first_row + start, sources[start:end]
+            start = end
 
 
 def pad(sources: Sequence[Sequence[int]]) -> dict[str, Ints]:

@@ -1,0 +1,44 @@
+"""A bundle's fused graphs, loaded and ready to run."""
+
+from collections.abc import Set
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import NamedTuple
+
+from tolka.service.engine.bundle import Bundle
+from tolka.service.engine.cpu import shelf
+from tolka.service.engine.cpu.c_api import Operators, Session, SharedWeights
+from tolka.service.engine.cpu.target import Target
+
+
+class FusedSessions(NamedTuple):
+    encode: Session
+    step: Session
+
+
+class UnfusedError(Exception):
+    """The bundle's graphs are not of a form that the fusing pass knows. Its text is the cause."""
+
+
+@cache
+def operators(target: Target) -> Operators:
+    return Operators(shelf.fetch("kernels", target, ["kernels"]).arrays, target)
+
+
+def open_fused(bundle: Bundle, thread_counts: Set[int]) -> dict[int, FusedSessions]:
+    """Sessions for each number of threads. The weights are in memory once, for all of them and for all workers."""
+    target, manifest = Target.chosen(), bundle.manifest
+    with ThreadPoolExecutor(1) as beside:  # on a first start, the two are made at the same time
+        loading = beside.submit(operators, target)
+        entry = shelf.fetch("graphs", (manifest.model_dump_json(), target.plain_avx2), ["graphs", str(bundle.folder)])
+    weights = dict(entry.arrays)
+    if "refusal" in weights:
+        raise UnfusedError(weights["refusal"].tobytes().decode())
+    graphs = [weights.pop(name).tobytes() for name in FusedSessions._fields]
+    shared = SharedWeights(weights, bundle.folder)
+    sessions = {
+        threads: FusedSessions(*(Session(graph, shared, loading.result(), threads) for graph in graphs))
+        for threads in thread_counts
+    }
+    entry.let_go()  # of the weights that onnxruntime has packed
+    return sessions

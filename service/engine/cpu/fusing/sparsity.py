@@ -1,0 +1,29 @@
+"""Whether skipping ReLU's zeros pays. Training makes most of them zero, but how many differs from model to model."""
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper
+
+from tolka.service.engine.bundle import Bundle
+from tolka.service.engine.runtime import WEIGHTS_FOLDER_SETTING, onnxruntime, session_options
+
+_BREAK_EVEN = 0.15  # the share of codes that are not zero, at which the sparse product is as fast as a dense one
+_SENTENCES, _TOKENS = 4, 24
+
+
+def is_sparse(bundle: Bundle, vocabulary_size: int) -> bool:
+    """Measured on random tokens, in the graph that runs both stacks."""
+    model = onnx.load(bundle.graph("inspect"), load_external_data=False)
+    rectified = [node.output[0] for node in model.graph.node if node.op_type == "QuantizeLinear" and len(node.input) == 2]
+    if not rectified:
+        return False
+    model.graph.output.extend(helper.make_tensor_value_info(name, TensorProto.UINT8, None) for name in rectified)
+    options = session_options()
+    options.add_session_config_entry(WEIGHTS_FOLDER_SETTING, str(bundle.folder))
+    options.add_session_config_entry("session.disable_prepacking", "1")
+    session = onnxruntime().InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+    length = min(_TOKENS, bundle.manifest.shape.max_source_tokens, bundle.manifest.shape.max_target_tokens)
+    samples = np.random.default_rng(0).integers(vocabulary_size, size=(_SENTENCES, 2, length), dtype=np.int32)
+    runs = [session.run(rectified, {"source_ids": source, "target_ids": target}) for source, target in samples]
+    shares = [np.count_nonzero(codes) / codes.size for run in runs for codes in run]
+    return bool(np.mean(shares) < _BREAK_EVEN)
