@@ -71,6 +71,9 @@ class Task(NamedTuple):
     beam_size: int
     caller: Caller
     ticket: Ticket
+    # Splitting has tokenised each sentence. SentencePiece lets go of the interpreter's lock, so to do it again on the
+    # event loop would feed the workers one sentence at a time.
+    tokenised: dict[str, list[int]]
 
     @property
     def prefix(self) -> tuple[int, ...]:
@@ -84,7 +87,8 @@ class Task(NamedTuple):
 
     async def _search(self, sentence: str, beam_size: int, avoid_repeats: bool, follow_up: bool) -> Candidates:
         model, manifest = self.model, self.model.bundle.manifest
-        source = (*self.prefix, *model.tokenizer.encode(sentence), manifest.tokens.end)
+        tokens = self.tokenised.pop(sentence, None) or model.tokenizer.encode(sentence)
+        source = (*self.prefix, *tokens, manifest.tokens.end)
         max_tokens = min(manifest.shape.max_target_tokens, _LENGTH_FACTOR * len(source) + _LENGTH_MARGIN)
         query = Query(source, max_tokens, beam_size, self.hop.target.target_prefix, avoid_repeats, model.shows_doubt)
         found = await asyncio.wrap_future(model.engine.submit(model.bundle, query, self.caller, follow_up))
@@ -133,7 +137,8 @@ class Reading:
 
     def count_tokens(self, text: str) -> int:
         self.task.ticket.stop_if_abandoned()  # splitting asks this of every sentence
-        return self.task.model.count_tokens(text)
+        tokens = self.task.tokenised[text] = self.task.model.tokenizer.encode(text)
+        return len(tokens)
 
     def can_spell(self, character: str) -> bool:
         return self.task.model.can_spell(character)

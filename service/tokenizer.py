@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import repeat
 from pathlib import Path
 from typing import Self
 
@@ -99,7 +100,8 @@ class Tokenizer:
 
     def decode(self, ids: Iterable[int]) -> str:
         """The text of these ids. The unknown token becomes U+FFFD, and the other special ones are dropped."""
-        text = "".join([self._written[i] for i in ids if i < len(self._written)])
+        written, size = self._written, len(self._written)
+        text = "".join([written[i] for i in ids if i < size])
         if self._has_bytes:
             text = _BYTE_RUN.sub(_join_bytes, text)
         # A dropped token can leave two word starts side by side.
@@ -127,7 +129,7 @@ class Tokenizer:
         return weights
 
     def _number(self, pieces: Iterable[str]) -> list[int]:
-        return [self._ids.get(piece, self._unknown) for piece in pieces]
+        return list(map(self._ids.get, pieces, repeat(self._unknown)))
 
     def _spans(self, cutter: SentencePieceProcessor, text: str) -> list[Span]:
         cut = cutter.encode(_well_formed(text), return_type="offset_mapping")

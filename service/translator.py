@@ -203,7 +203,7 @@ class AsyncTranslator:
         return plans
 
     def _task(self, hop: Hop, beam_size: int, caller: Caller, ticket: Ticket) -> Task:
-        return Task(self._catalogue.models[hop.model], hop, beam_size, caller, ticket)
+        return Task(self._catalogue.models[hop.model], hop, beam_size, caller, ticket, {})
 
     def _window(self, caller: Caller) -> int:
         return self._segments_ahead * (1 if caller.streaming else _UNSTREAMED_WINDOWS)

@@ -3,28 +3,40 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress, count
+from operator import ne
 
 import numpy as np
 
 from tolka.service.engine.pool import Pool, RowCopy
-from tolka.service.engine.search import Hypothesis, Search
+from tolka.service.engine.search import Hypothesis, Search, start_search
 from tolka.service.engine.sentence import Sentence, settle
 from tolka.service.manifest import SpecialTokens
 from tolka.service.metrics import Metrics
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, slots=True)
 class _Running:
     search: Search
-    rows: list[int]  # one for each live beam; none once the search is over
+    source_tokens: int
+    rows: list[int]  # one for each live beam
+    wanted: bool = True
+
+    def abandon(self, _: object) -> None:
+        self.wanted = False
 
 
 class Batch:
     def __init__(self, pool: Pool, tokens: SpecialTokens, metrics: Metrics, model: str) -> None:
-        self._pool, self._tokens, self._metrics, self._model = pool, tokens, metrics, model
+        self._pool, self._tokens, self._kv_used = pool, tokens, metrics.kv_used_bytes
         self._step_rows = metrics.step_rows.labels(model)
-        self._running: dict[Sentence, _Running] = {}
-        self._owners: list[Sentence] = []  # by row
+        self._queue_seconds, self._model_seconds = (
+            each.labels(model) for each in (metrics.queue_seconds, metrics.model_seconds)
+        )
+        self._read, self._written = (metrics.tokens.labels(model, side) for side in ("source", "target"))
+        self._running: dict[_Running, Sentence] = {}
+        self._owners: list[_Running] = []  # by row
+        self._beams: list[list[int]] = []  # likewise
         self.rows = self.free_rows = pool.rows
         self.kv_bytes = 0
 
@@ -34,73 +46,84 @@ class Batch:
     def join(self, sentences: Sequence[Sentence]) -> None:
         """A sentence starts in one row, and rows for its other beams are set aside."""
         sentences, first_row = sorted(sentences, key=lambda each: -len(each.query.source)), len(self._owners)
-        for sentence in sentences:
-            self._running[sentence] = _Running(Search(sentence.query, self._tokens.end), [len(self._owners)])
-            self._owners.append(sentence)
+        for row, sentence in enumerate(sentences, first_row):
+            running = _Running(start_search(sentence.query, self._tokens.end), len(sentence.query.source), [row])
+            sentence.result.add_done_callback(running.abandon)  # to ask at every step would take a lock
+            self._running[running] = sentence
+            self._owners.append(running)
+            self._beams += running.search.beams
             self._hold(sentence, +1)
             sentence.started_at = time.monotonic()
-            self._metrics.queue_seconds.labels(self._model).observe(sentence.started_at - sentence.queued_at)
-            self._metrics.tokens.labels(self._model, "source").inc(len(sentence.query.source))
-        if sentences:
-            self._pool.write_sources(first_row, [sentence.query.source for sentence in sentences])
+            self._queue_seconds.observe(sentence.started_at - sentence.queued_at)
+            self._read.inc(running.source_tokens)
+        self._pool.write_sources(first_row, [sentence.query.source for sentence in sentences])
 
     def step(self) -> None:
-        inputs = [(0, 0, 0)] * len(self._owners)
-        for sentence, running in self._running.items():
-            for row, beam in zip(running.rows, running.search.beams, strict=True):
-                inputs[row] = beam[-1] if beam else self._tokens.start, len(beam), len(sentence.query.source)
-        ids, scores = self._pool.step(*np.array(inputs, np.int32).T)
-        self._step_rows.observe(len(inputs))
-        best_ids, best_scores = ids[:, 0].tolist(), scores[:, 0].tolist()
-        for sentence, running in list(self._running.items()):
-            rows, search = running.rows, running.search
-            if not search.follow(best_ids[rows[0]], best_scores[rows[0]]):
-                parents = search.advance([ids[row].tolist() for row in rows], [scores[row].tolist() for row in rows])
-                running.rows = [rows[parent] for parent in parents]
-            if not running.rows or sentence.result.cancelled():
-                self._leave(sentence, search.finished)
-        self._rearrange()
+        start, beams = self._tokens.start, self._beams
+        inputs = [beam[-1] if beam else start for beam in beams], list(map(len, beams))
+        ids, scores = self._pool.step(*np.array([*inputs, [each.source_tokens for each in self._owners]], np.int32))
+        self._step_rows.observe(len(beams))
+        offers = list(zip(ids.tolist(), scores.tolist(), strict=True))
+        parents = {
+            running: rows
+            for running in self._running
+            if (rows := running.search.advance(offers, running.rows) if running.wanted else []) is not running.rows
+        }
+        for running, rows in parents.items():
+            if not rows:
+                self._leave(running, running.search.finished)
+        if parents:
+            self._rearrange(parents)
 
     def fail(self, error: BaseException) -> None:
-        for sentence in list(self._running):
-            self._leave(sentence, error)
-        self._owners = []
+        for running in list(self._running):
+            self._leave(running, error)
+        self._owners, self._beams = [], []
 
-    def _leave(self, sentence: Sentence, outcome: list[Hypothesis] | BaseException) -> None:
+    def _leave(self, running: _Running, outcome: list[Hypothesis] | BaseException) -> None:
         """The one way out, whether a sentence finished, was cancelled or failed."""
-        del self._running[sentence]
+        sentence = self._running.pop(running)
         self._hold(sentence, -1)
-        self._metrics.model_seconds.labels(self._model).observe(time.monotonic() - sentence.started_at)
+        self._model_seconds.observe(time.monotonic() - sentence.started_at)
         if isinstance(outcome, list) and outcome:
-            self._metrics.tokens.labels(self._model, "target").inc(len(outcome[0].tokens) + outcome[0].complete)
+            self._written.inc(len(outcome[0].tokens) + outcome[0].complete)
         settle(sentence.result, outcome)
 
     def _hold(self, sentence: Sentence, sign: int) -> None:
         self.free_rows -= sign * sentence.query.beam_size
         self.kv_bytes += sign * sentence.kv_bytes
-        self._metrics.kv_used_bytes.inc(sign * sentence.kv_bytes)
+        self._kv_used.inc(sign * sentence.kv_bytes)
 
-    def _rearrange(self) -> None:
+    def _rearrange(self, parents: dict[_Running, list[int]]) -> None:
         """Give each beam a row of its own, with no gaps. Only forks, and rows past the new end, are copied."""
-        count = sum(len(running.rows) for running in self._running.values())
-        owners: dict[int, Sentence] = {}
+        owners, beams, old_end = self._owners, self._beams, len(self._owners)
+        end = old_end + sum(len(rows) - len(running.rows) for running, rows in parents.items())
+        parents |= {running: running.rows for running in owners[end:] if running not in parents}
+        free = {row for running in parents for row in running.rows if row < end}.union(range(old_end, end))
         movers = []
-        for sentence, running in self._running.items():
-            for beam, row in enumerate(running.rows):
-                if row < count and row not in owners:
-                    owners[row] = sentence
+        for running, rows in parents.items():
+            given_up, running.rows = running.rows, list(rows)
+            for number, row in enumerate(rows):
+                if row in free:
+                    free.remove(row)
+                    beams[row] = running.search.beams[number]
                 else:
-                    movers.append((sentence, running, beam))
-        if movers:
-            gaps = {row: self._owners[row] if row < len(self._owners) else None for row in range(count)}
-            gaps = {row: previous for row, previous in gaps.items() if row not in owners}
-            copies = []
-            for sentence, running, beam in movers:
-                # A row that this sentence has just given up already holds its source.
-                row = next((row for row, previous in gaps.items() if previous is sentence), next(iter(gaps)))
-                source_tokens = 0 if gaps[row] is sentence else len(sentence.query.source)
-                copies.append(RowCopy(running.rows[beam], row, len(running.search.beams[beam]), source_tokens))
-                del gaps[row]
-                running.rows[beam], owners[row] = row, sentence
+                    movers.append((running, number, given_up))
+        owners += owners[:1] * (end - old_end)  # to be overwritten
+        beams += beams[:1] * (end - old_end)
+        copies = []
+        for running, number, given_up in movers:
+            # A row that this sentence has just given up holds its source, and its target up to where they part.
+            beam, own = running.search.beams[number], free.intersection(given_up)
+            free.remove(row := min(own or free))
+            held = (0, 1 + _shared(beam[:-1], beams[row])) if own else (running.source_tokens, 0)
+            copies.append(RowCopy(running.rows[number], row, len(beam), *held))
+            running.rows[number], owners[row], beams[row] = row, running, beam
+        del owners[end:], beams[end:]
+        if copies:
             self._pool.copy_rows(copies)
-        self._owners = [owners[row] for row in range(count)]
+
+
+def _shared(one: list[int], other: list[int]) -> int:
+    """The length of their common start. A cache holds the start token before it."""
+    return next(compress(count(), map(ne, one, other)), min(len(one), len(other)))

@@ -6,7 +6,11 @@ token, as it seldom is while translating. Going back to that word costs a few st
 
 from collections.abc import Iterator, Sequence
 
-Beam = tuple[int, ...]
+Offer = tuple[Sequence[int], Sequence[float]]
+"""The tokens that may follow a beam, best first, and their log-probabilities."""
+
+Detour = tuple[int, int, float]
+"""How many of the beam's tokens to keep, the token to write after them, and the log-probability of it all."""
 
 _FORK_BELOW = -0.5  # the log-probability of a token that has real rivals
 _STRETCH_TOKENS = 6
@@ -21,28 +25,26 @@ class Detours:
         self._end = end
         self._stretch_end = 0
         self._least_total = 0.0
-        self._untried: Iterator[tuple[Beam, float]] = iter(())
+        self._untried: Iterator[Detour] = iter(())
         self.taken = False
 
-    def would_pass(self, length: int, total: float, score: float) -> bool:
-        """Whether a token with this score, which brings a beam to this total, needs no closer look."""
-        return not self.taken and (total >= self._least_total if length < self._stretch_end else score >= _FORK_BELOW)
-
-    def instead_of(
-        self, beam: Beam, total: float, ids: Sequence[int], scores: Sequence[float]
-    ) -> tuple[Beam, float] | None:
-        """The beam to go on from, with its log-probability, if not this one with its best candidate."""
-        if len(beam) < self._stretch_end:
+    def instead_of(self, length: int, total: float, offer: Offer) -> Detour | None:
+        """Where a beam of this length and log-probability is to go, if not on with its best token."""
+        ids, scores = offer
+        if length < self._stretch_end:
             if total + scores[0] < self._least_total:
                 self.taken = True
                 return next(self._untried, None)
         elif scores[0] < _FORK_BELOW:
-            self._stretch_end, self._least_total = len(beam) + _STRETCH_TOKENS, total + _LEAST_STRETCH_SCORE
-            # The best comes last, to be followed after all if no rival does better.
-            ranks = (rank for rank in (*range(1, len(ids)), 0) if ids[rank] != self._end)
-            self._untried = (((*beam, ids[rank]), total + scores[rank]) for rank in ranks)
+            self._stretch_end, self._least_total = length + _STRETCH_TOKENS, total + _LEAST_STRETCH_SCORE
+            self._untried = self._rivals(length, total, offer)
         return None
 
-    def were_in_vain(self, beam: Beam, total: float) -> bool:
+    def were_in_vain(self, length: int, total: float) -> bool:
         """Then the rest is not worth writing. It often loops up to the length limit."""
-        return self.taken and len(beam) >= _LOST_AFTER_TOKENS and total < _LOST_BELOW * len(beam)
+        return length >= _LOST_AFTER_TOKENS and total < _LOST_BELOW * length
+
+    def _rivals(self, length: int, total: float, offer: Offer) -> Iterator[Detour]:
+        """The best comes last, to be followed after all if no rival does better."""
+        best, *others = zip(*offer, strict=True)
+        yield from ((length, token, total + score) for token, score in (*others, best) if token != self._end)

@@ -23,6 +23,7 @@ class RowCopy(NamedTuple):
     destination: int
     target_tokens: int
     source_tokens: int  # 0: the destination already holds this source
+    shared_tokens: int = 0  # the first so many of the target's are there already too, and may be left out
 
 
 class Pool(Protocol):

@@ -73,7 +73,8 @@ class Worker(threading.Thread):
     def _turn(self, lane: Lane) -> None:
         batch = self._batch(lane)
         try:
-            batch.join(self._admit(lane, batch))
+            if sentences := self._admit(lane, batch):
+                batch.join(sentences)
             if batch:
                 batch.step()
         except Exception as error:

@@ -35,8 +35,8 @@ class FakePool:
     def copy_rows(self, copies):
         assert not {copy.origin for copy in copies} & {copy.destination for copy in copies}
         self.copies += copies
-        for origin, destination, target_tokens, source_tokens in copies:
-            self._targets[destination][:target_tokens] = self._targets[origin][:target_tokens]
+        for origin, destination, end, source_tokens, start in copies:
+            self._targets[destination][start:end] = self._targets[origin][start:end]
             self._sources[destination][:source_tokens] = self._sources[origin][:source_tokens]
 
     def step(self, tokens, positions, source_lengths):

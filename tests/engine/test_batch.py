@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from tests.engine.fakes import ENDLESS, TOKENS, FakePool, candidates
 from tolka.service.engine.batch import Batch
-from tolka.service.engine.search import Query, Search
+from tolka.service.engine.search import Query, start_search
 from tolka.service.engine.sentence import Sentence
 from tolka.service.metrics import Metrics
 
@@ -19,11 +19,11 @@ queries = st.builds(
 
 
 def with_no_cache(query):
-    search = Search(query, TOKENS.end)
-    while search.advance(
-        *zip(*(candidates(query.source, (TOKENS.start, *beam)) for beam in search.beams), strict=True)
-    ):
-        pass
+    search = start_search(query, TOKENS.end)
+    while True:
+        offers = [candidates(query.source, (TOKENS.start, *beam)) for beam in search.beams]
+        if not search.advance(offers, list(range(len(offers)))):
+            break
     return search.finished
 
 
@@ -83,8 +83,8 @@ def test_forks_copy_the_source_only_into_new_rows():
 
 def test_avoiding_repeats_breaks_a_loop():
     def written(avoid_repeats):
-        search = Search(Query((2,), 30, avoid_repeats=avoid_repeats), TOKENS.end)
-        while search.advance([[7, TOKENS.end]], [[-0.1, -3.0]]):
+        search = start_search(Query((2,), 30, avoid_repeats=avoid_repeats), TOKENS.end)
+        while search.advance([([7, TOKENS.end], [-0.1, -3.0])], [0]):
             pass
         return search.finished[0].tokens, search.finished[0].complete
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tolka.service.engine.search import Query, Search
+from tolka.service.engine.search import Query, start_search
 
 END, USUAL, RIVAL, LAST_RIVAL, FILLER = 1, 2, 3, 4, 5
 LENGTH = 12
@@ -8,7 +8,7 @@ LENGTH = 12
 
 def search_through(cost_after, fork_at=0, detours=True):
     """At one place three tokens compete, and each sets the cost of all later tokens. Also returns the steps taken."""
-    search, steps = Search(Query((9,), 30, detours=detours), END), 0
+    search, steps = start_search(Query((9,), 30, detours=detours), END), 0
     while True:
         (beam,), steps = search.beams, steps + 1
         if len(beam) == fork_at:
@@ -16,7 +16,7 @@ def search_through(cost_after, fork_at=0, detours=True):
         else:
             ids = [END if len(beam) == LENGTH else FILLER, END if len(beam) < LENGTH else FILLER]
             scores = [-cost_after[beam[fork_at]] if len(beam) > fork_at else -0.1, -9.0]
-        if not search.advance([ids], [scores]):
+        if not search.advance([(ids, scores)], [0]):
             return search.finished[0], steps
 
 
@@ -40,7 +40,7 @@ def test_where_no_rival_does_better_the_result_is_that_of_greedy_search():
 
 
 def test_a_search_that_stays_unsure_after_its_detours_is_given_up():
-    search = Search(Query((9,), 200, detours=True), END)
-    while search.advance([[USUAL, RIVAL]], [[-2.0, -2.5]]):
+    search = start_search(Query((9,), 200, detours=True), END)
+    while search.advance([([USUAL, RIVAL], [-2.0, -2.5])], [0]):
         pass
     assert (len(search.finished[0].tokens), search.finished[0].complete) == (27, False)

@@ -47,8 +47,8 @@ class FusedPool:
         self._sessions().encode.run(Tensors(inputs), self._no_output)
 
     def copy_rows(self, copies: Sequence[RowCopy]) -> None:
-        for origin, destination, target_tokens, _ in copies:
-            self._target[:, destination, :target_tokens] = self._target[:, origin, :target_tokens]
+        for origin, destination, end, _, start in copies:
+            self._target[:, destination, start:end] = self._target[:, origin, start:end]
             self._source_slots[destination] = self._source_slots[origin]
 
     def step(self, tokens: Ints, positions: Ints, source_lengths: Ints) -> Candidates:

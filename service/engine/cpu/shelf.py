@@ -8,13 +8,13 @@ import io
 import json
 import mmap
 import os
-import shlex
 import subprocess
 import sys
 import time
 import uuid
 import zlib
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
@@ -113,13 +113,18 @@ def _make(job: Sequence[str]) -> mmap.mmap:
     """Through a pipe, since there may be no folder to write to."""
     # -P: a folder named like one of our imports must not be picked up from the working directory.
     command = [sys.executable, "-P", "-m", _MAKER, *job]
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
-        assert isinstance(child.stdout, io.BufferedReader)
+    with (
+        subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child,
+        ThreadPoolExecutor(1) as beside,
+    ):
+        assert isinstance(child.stdout, io.BufferedReader) and child.stderr
+        complaints = beside.submit(child.stderr.read)
         content = mmap.mmap(-1, int.from_bytes(child.stdout.read(_SIZE_BYTES)) or 1, access=mmap.ACCESS_COPY)
         child.stdout.readinto(content)
     if child.returncode:
-        cause = "was killed, perhaps for want of memory" if child.returncode < 0 else "failed"
-        raise SetupError(f"Preparing the CPU's {job[0]} {cause}. To see more, run: {shlex.join(command)} >/dev/null")
+        last_line = complaints.result().decode(errors="replace").strip().rpartition("\n")[2]
+        cause = "was killed, perhaps for want of memory." if child.returncode < 0 else f"failed: {last_line}"
+        raise SetupError(f"Preparing the CPU's {job[0]} {cause}")
     return content
 
 

@@ -44,7 +44,7 @@ class StockPool:
                 self._source[:, row + offset, :, : len(source)] = cache[: len(source)].transpose(1, 2, 0, 3)
 
     def copy_rows(self, copies: Sequence[RowCopy]) -> None:
-        for origin, destination, target_tokens, source_tokens in copies:
+        for origin, destination, target_tokens, source_tokens, _ in copies:
             for cache, used in ((self._target, target_tokens), (self._source, source_tokens)):
                 if used:
                     cache[:, destination, :, :used] = cache[:, origin, :, :used]

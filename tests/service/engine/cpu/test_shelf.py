@@ -1,0 +1,73 @@
+import os
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+from tests.conftest import ROOT
+from tolka.service.engine.cpu import shelf
+from tolka.service.errors import SetupError
+
+JOB = ["graphs", str(ROOT / "tests/export/stored_bundles/format-1")]
+
+
+@pytest.fixture(scope="module")
+def content():
+    return shelf._make(JOB)
+
+
+@pytest.fixture
+def made(monkeypatch, tmp_path, content):
+    """The jobs that the shelf has asked for."""
+    jobs = []
+    monkeypatch.setenv("TOLKA_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(shelf, "_make", lambda job: jobs.append(job) or content)
+    return jobs
+
+
+def fetch(key="key"):
+    return {name: np.array(array).tobytes() for name, array in shelf.fetch("graphs", key, JOB).arrays.items()}
+
+
+def test_an_entry_is_made_once_for_each_key_and_version_of_the_code(made, monkeypatch):
+    assert fetch() == fetch() == fetch("another CPU") and len(made) == 2
+    monkeypatch.setattr(shelf, "_code_digest", lambda: "newer")
+    assert {"encode", "step"} < fetch().keys() and len(made) == 3
+
+
+@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:-5000], lambda data: data[:9000] + b"?" + data[9001:]])
+def test_a_damaged_entry_is_made_again(made, tmp_path, damage):
+    whole = fetch()
+    (path,) = (tmp_path / "compiled").iterdir()
+    path.write_bytes(damage(path.read_bytes()))
+    assert fetch() == fetch() == whole and len(made) == 2
+
+
+def test_with_nowhere_to_keep_it_an_entry_is_made_each_time(made, tmp_path, monkeypatch):
+    whole = fetch()
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("TOLKA_CACHE_DIR", str(tmp_path / "file/cache"))
+    assert fetch() == fetch() == whole and len(made) == 3
+
+
+def test_entries_that_go_unused_are_removed(made, tmp_path):
+    fetch("used"), fetch("unused")
+    for path in (tmp_path / "compiled").iterdir():
+        os.utime(path, (0, time.time() - 40 * 24 * 3600))
+    fetch("used"), fetch("new"), fetch("used")
+    assert len(list((tmp_path / "compiled").iterdir())) == 2 and len(made) == 3
+
+
+def test_a_failure_names_its_cause(tmp_path):
+    with pytest.raises(SetupError, match=r"graphs failed.*manifest\.json"):
+        shelf._make(["graphs", str(tmp_path)])
+
+
+def test_a_translator_holds_neither_the_compiler_nor_a_second_runtime():
+    script = (
+        f"import sys, tolka; print(tolka.Translator({JOB[1]!r}).translate('Der Hund sieht den Wolf.', 'en', source='de').text,"
+        "{'numba', 'onnx', 'onnxruntime', 'torch'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "The dog sees the wolf. set()\n"
