@@ -45,7 +45,10 @@ COPY --from=bundles-cuda /models /models
 USER 65532:65532
 
 FROM runtime AS cpu
-ENV TOLKA_DEVICE=cpu
+ENV TOLKA_DEVICE=cpu TOLKA_CACHE_DIR=/cache
 COPY --from=packages-cpu /tolka /tolka
 COPY --from=bundles-cpu /models /models
+# Loading a model leaves its kernels and fused graphs in the cache. On another kind of CPU, each start makes them again.
+RUN python -c "import glob, tolka; [tolka.Translator(each).close() for each in glob.glob('/models/*')]" \
+    && mkdir -p /cache && chmod -R a+rX /cache
 USER 65532:65532

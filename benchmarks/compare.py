@@ -1,6 +1,6 @@
 """Tolka, through gRPC with default settings and no cache, beside CTranslate2 at its best setting. Linux only.
 
-python -m benchmarks.compare SOURCE REFERENCE [--to de] [--work greedy beam base live single]
+python -m benchmarks.compare SOURCE REFERENCE [--to de] [--work greedy beam base opus live single]
 """
 
 import argparse
@@ -23,7 +23,7 @@ from tolka.service.engine.cpus import usable_cpus
 from tolka.service.options import Limits
 
 PROMPTS = {"de": "German", "fr": "French", "ro": "Romanian"}
-WORK = ("greedy", "beam", "base", "live", "single")
+WORK = ("greedy", "beam", "base", "opus", "live", "single")
 PEER_BATCHES = {"cpu": (16, 32, 64, 128), "cuda": (128, 256, 512)}
 
 
@@ -45,6 +45,13 @@ class Contest:
 
     def base(self):
         self._bulk("bulk, greedy, t5-base", "google-t5/t5-base", 1, len(self.lines) // 3)
+
+    def opus(self):
+        from benchmarks.opus_shape import SENTENCES, contests
+
+        for name, runs, setting in contests(self.arguments.rounds) if self.arguments.device == "cpu" else ():
+            name = f"Opus-MT's shape, {name}"
+            self._report(name, runs, lambda seconds: f"{SENTENCES / seconds:.1f} sentences/s", setting, scored=False)
 
     def single(self):
         lines, model = spread(self.lines, 100), self.arguments.model
@@ -120,7 +127,7 @@ class Contest:
         self._report(name, runs, lambda seconds: f"{len(lines) / seconds:.1f} sentences/s", setting)
         return len(lines) / median(seconds for seconds, _ in runs["theirs"]), *peaks
 
-    def _report(self, name, runs, show, setting):
+    def _report(self, name, runs, show, setting, scored=True):
         import sacrebleu
 
         seconds = {who: [each for each, _ in results] for who, results in runs.items()}
@@ -131,7 +138,7 @@ class Contest:
             f"{name} ({len(texts[0])} lines)",
             *(show(median(each)) for each in seconds.values()),
             f"{median(ratios):.2f}x ({ratios[0]:.2f} to {ratios[-1]:.2f})",
-            *(f"{sacrebleu.corpus_bleu(each, references).score:.2f}" for each in texts),
+            *(f"{sacrebleu.corpus_bleu(each, references).score:.2f}" if scored else "none" for each in texts),
             setting,
         )
 

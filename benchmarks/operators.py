@@ -28,13 +28,17 @@ def profile(model, requests, beam_size):
 
     def work():
         with Translator(model, device="cpu", threads=1, cache_size_mib=0) as translator:
-            return timed(lambda: [translator.translate(each, "de", source="en", beam_size=beam_size) for each in requests])
+            return timed(
+                lambda: [translator.translate(each, "de", source="en", beam_size=beam_size) for each in requests]
+            )
 
     with tempfile.TemporaryDirectory() as scratch, patch.object(c_api.Session, "configure", with_profile):
         seconds, _ = work()
         gc.collect()  # a session writes its profile when it is released
         files = sorted(Path(scratch).iterdir())
-        return seconds, {graph: json.loads(file.read_text()) for graph, file in zip(("encode", "step"), files, strict=True)}
+        return seconds, {
+            graph: json.loads(file.read_text()) for graph, file in zip(("encode", "step"), files, strict=True)
+        }
 
 
 def main():

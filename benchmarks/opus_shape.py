@@ -3,8 +3,6 @@
 Random weights write nonsense and never stop, so both sides get token ids, in process, and write a fixed number of
 tokens. The output preview cannot be judged: their states are so alike that any rank would pass. So the model is timed
 without it, and with it at the rank that t5-small needs.
-
-python -m benchmarks.opus_shape
 """
 
 import json
@@ -12,7 +10,6 @@ import sys
 import tempfile
 from functools import partial
 from pathlib import Path
-from statistics import median
 from unittest.mock import patch
 
 import ctranslate2
@@ -21,6 +18,7 @@ import torch
 from transformers import GenerationConfig, MarianConfig, MarianMTModel, MarianTokenizer
 
 from benchmarks.measures import alternate, timed
+from benchmarks.peer import Setting
 from tests.reference import engine_search
 from tests.toy import train_sentencepiece
 from tolka.export import preview
@@ -60,7 +58,8 @@ def save_random_checkpoint(folder):
     return pieces
 
 
-def main():
+def contests(rounds):
+    """Yield a name, both sides' runs, and CTranslate2's setting."""
     random = np.random.default_rng(0)
     sources = [
         (*random.integers(2, VOCABULARY - 1, length).tolist(), 0) for length in random.integers(8, 48, SENTENCES)
@@ -88,11 +87,6 @@ def main():
                 export_bundle(str(checkpoint), Path(scratch, name), report=partial(print, file=sys.stderr))
             with engine_search(Path(scratch, name)) as search:
                 contenders = {"ours": partial(ours, search), "theirs": partial(theirs, batch)}
-                runs = alternate({who: partial(timed, run) for who, run in contenders.items()}, 3)
+                runs = alternate({who: partial(timed, run) for who, run in contenders.items()}, rounds)
             assert {len(tokens) for results in runs.values() for tokens in results[0][1]} == {TARGET_TOKENS}
-            ratios = sorted(other / own for (own, _), (other, _) in zip(*runs.values(), strict=True))
-            print(f"{name}: {median(ratios):.2f}x ({ratios[0]:.2f} to {ratios[-1]:.2f}) CTranslate2 at batch {batch}")
-
-
-if __name__ == "__main__":
-    main()
+            yield name, runs, Setting(usable_cpus(), 1, batch)

@@ -4,10 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from tolka.model.transformer import Transformer
-from tolka.service.engine.pool import CANDIDATES
+from tolka.service.engine.conventions import CANDIDATES, NEVER
 from tolka.service.manifest import SpecialTokens
-
-NEVER = -1e9  # finite, so that sums of scores stay numbers
 
 
 def ban_of(model: Transformer, tokens: SpecialTokens) -> Tensor:

@@ -12,22 +12,20 @@ from functools import cache
 import torch
 from torch import Tensor, nn
 
-from tolka.export.choice import NEVER, ExactChoice, ban_of, in_parts
-from tolka.export.quantise import WEIGHT_LIMIT
+from tolka.export.choice import ExactChoice, ban_of, in_parts
 from tolka.model.transformer import Transformer
-from tolka.service.engine.pool import CANDIDATES
+from tolka.service.engine.conventions import CANDIDATES, NEVER, RESCORED, WEIGHT_LIMIT
 from tolka.service.manifest import Approximation, SpecialTokens
 
-_RESCORED = 48
 # Real text is harder than the random sentences that we measure on, above all within rare words. So there, a best token
 # counts as found only if it is well inside those that are rescored.
-_SAFELY_FOUND = _RESCORED // 4
+_SAFELY_FOUND = RESCORED // 4
 _BLOCK = 32  # tokens
 _RANK_STEP = 32
 _MIN_AGREEMENT = 0.997
 _MAX_SCORE_ERROR = 0.1
 _SCORED_PARTS = 4
-_MIN_VOCABULARY = 4 * _RESCORED * _BLOCK
+_MIN_VOCABULARY = 4 * RESCORED * _BLOCK
 
 
 def _linear(weight: Tensor, bias: Tensor | None = None) -> nn.Linear:
@@ -58,9 +56,9 @@ class PreviewedChoice(nn.Module):
         rough = self.widen(narrowed)
         # The best tokens are all in the best blocks, and a block's maximum is far cheaper than a ranking.
         peaks = rough.unflatten(1, (-1, _BLOCK)).amax(-1)
-        blocks = peaks.topk(_RESCORED).indices  # best first, so that the next ranking rejects most at a glance
+        blocks = peaks.topk(RESCORED).indices  # best first, so that the next ranking rejects most at a glance
         nearby = nn.functional.embedding(blocks, self.ids_by_block).flatten(1)
-        previewed, places = rough.gather(1, nearby).topk(_RESCORED, sorted=False)
+        previewed, places = rough.gather(1, nearby).topk(RESCORED, sorted=False)
         ids = nearby.gather(1, places)
 
         known = ids.clamp(max=self.vocabulary_size - 1)
@@ -75,7 +73,7 @@ class PreviewedChoice(nn.Module):
         others = torch.where(is_typical, firsts + math.log(_BLOCK - 1), NEVER)
         level = (logits - previewed).mean(-1, keepdim=True)
         everything = torch.cat([logits + self.ban[ids] - level, unscored_peaks, others], 1)
-        scores, best = everything.log_softmax(-1)[:, :_RESCORED].topk(CANDIDATES)
+        scores, best = everything.log_softmax(-1)[:, :RESCORED].topk(CANDIDATES)
         return ids.gather(1, best), scores
 
 

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from onnx import helper
 
 from tolka.export.tracing import Graph
+from tolka.service.engine.conventions import TABLE_LIMIT, WEIGHT_LIMIT
 
-WEIGHT_LIMIT = 64  # AVX2 adds pairs of products in 16 bits, and 2 * 255 * 64 still fits
-_TABLE_LIMIT = 127
 _SELECTIONS = ("ReduceMax", "GatherElements")
 
 
@@ -160,7 +159,7 @@ class _Pass:
 
     def _lookup(self, node: onnx.NodeProto) -> None:
         (table, ids), (output,) = node.input, node.output
-        values, scales = _round_rows(self._graph.weights[table], _TABLE_LIMIT)
+        values, scales = _round_rows(self._graph.weights[table], TABLE_LIMIT)
         rows = self._node("Gather", [self._constant(f"{table}/table", values), ids], f"{output}/int8")
         scale = self._node("Gather", [self._constant(f"{table}/table_scales", scales[:, None]), ids], f"{output}/scale")
         if all(user.op_type == "MatMul" and user.input[0] == output for user in self._consumers[output]):

@@ -13,7 +13,7 @@ from tolka.export.projections import Projections
 from tolka.export.tracing import Inputs
 from tolka.model.attention import Attend, Attention
 from tolka.model.transformer import Transformer
-from tolka.service.engine.pool import cache_names
+from tolka.service.engine.conventions import cache_names
 from tolka.service.manifest import Shape
 
 # Sizes of the examples that are traced. They differ, or the tracer would take two axes for one.

@@ -1,4 +1,5 @@
 import hashlib
+import os
 import shutil
 from pathlib import Path
 
@@ -14,8 +15,14 @@ EXPORTER_CODE = (
     "export/*.py",
     "service/manifest.py",
     "service/tokenizer.py",
-    "service/engine/pool.py",
+    "service/engine/conventions.py",
 )
+
+
+def pytest_configure(config):
+    os.environ["TOLKA_CACHE_DIR"] = str(
+        config.cache.mkdir("tolka")
+    )  # kernels are compiled once, and not into the user's
 
 
 @pytest.fixture(scope="session")

@@ -23,7 +23,8 @@ TOLKA = (sys.executable, "-m", "tolka")
 
 def environment(variables: Mapping[str, object] | None = None) -> dict[str, str]:
     """This process's variables without the developer's own Tolka settings, plus those given."""
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("TOLKA_")}
+    shared = ("TOLKA_CACHE_DIR", "TOLKA_INSTRUCTIONS")
+    inherited = {name: value for name, value in os.environ.items() if name in shared or not name.startswith("TOLKA_")}
     return inherited | {name: str(value) for name, value in (variables or {}).items()}
 
 

@@ -22,7 +22,12 @@ from tolka.service.user_cache import cache_root
 
 _PACKAGE = Path(__file__).parent
 _EXPORTER_FOLDERS = ("export", "model")
-_EXPORTER_FILES = ("service/manifest.py", "service/tokenizer.py", "service/languages.py", "service/engine/pool.py")
+_EXPORTER_FILES = (
+    "service/manifest.py",
+    "service/tokenizer.py",
+    "service/languages.py",
+    "service/engine/conventions.py",
+)
 
 
 def cached_bundle(model: str, device: Device, precision: Precision, report: Callable[[str], None]) -> Path:

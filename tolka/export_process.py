@@ -14,7 +14,7 @@ from typing import NamedTuple
 from tolka.service.errors import STATUSES, SetupError, TolkaError
 from tolka.service.manifest import Device, Precision
 
-_EXPORT_EXTRA = ("torch", "onnx", "onnx_ir", "onnxscript", "safetensors", "huggingface_hub")
+_EXPORT_EXTRA = ("torch", "onnx_ir", "onnxscript", "safetensors", "huggingface_hub")
 _ERRORS = {kind.__name__: kind for kind in STATUSES}
 
 

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tolka.service.engine.bundle import Bundle
+from tolka.service.engine.conventions import CANDIDATES, cache_names
 from tolka.service.engine.cuda_provider import Provider
-from tolka.service.engine.pool import CANDIDATES, Candidates, Ints, RowCopy, alike_runs, cache_names, pad
+from tolka.service.engine.pool import Candidates, Ints, RowCopy, alike_runs, pad
 from tolka.service.engine.runtime import Session, onnxruntime
 from tolka.service.manifest import Shape
 

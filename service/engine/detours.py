@@ -30,7 +30,7 @@ class Detours:
 
     def instead_of(self, length: int, total: float, offer: Offer) -> Detour | None:
         """Where a beam of this length and log-probability is to go, if not on with its best token."""
-        ids, scores = offer
+        scores = offer[1]
         if length < self._stretch_end:
             if total + scores[0] < self._least_total:
                 self.taken = True

@@ -6,11 +6,6 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from tolka.service.messages import MAX_BEAM_SIZE
-
-CANDIDATES = MAX_BEAM_SIZE + 1
-"""How many tokens a step offers for each row: enough to fill the widest beam even if one is the end token."""
-
 _ENCODER_RUN_COST_TOKENS = 12  # padding is worth avoiding once it costs more than another run
 
 Ints = NDArray[np.int32]
@@ -58,8 +53,3 @@ def pad(sources: Sequence[Sequence[int]]) -> dict[str, Ints]:
     for row, source in zip(ids, sources, strict=True):
         row[: len(source)] = source
     return {"ids": ids, "lengths": lengths}
-
-
-def cache_names(side: str, layers: int) -> list[str]:
-    """The step graph's cache inputs for `source` or `target`. Each is also an output, as `new_` + its name."""
-    return [f"{side}_{kind}_{layer}" for layer in range(layers) for kind in ("key", "value")]

@@ -12,12 +12,12 @@ from tolka.cli import main
 
 @pytest.fixture
 def tolka(tmp_path, monkeypatch, capfdbinary):
-    """Runs the command in an empty folder, offline, with a cache of its own: here, or as `program` if one is given."""
+    """Runs the command in an empty folder and offline: here, or as `program` if one is given."""
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments, stdin=b"", variables=None, program=None):
         arguments = list(map(str, arguments))
-        variables = environment({"TOLKA_CACHE_DIR": tmp_path / "cache", "HF_HUB_OFFLINE": 1} | (variables or {}))
+        variables = environment({"HF_HUB_OFFLINE": 1} | (variables or {}))
         if program:
             done = subprocess.run(
                 [*program, *arguments], input=stdin, env=variables, capture_output=True, timeout=PATIENCE_SECONDS

@@ -14,7 +14,8 @@ from tolka.service.errors import SetupError
 from tolka.service.manifest import read_manifest
 
 
-def test_two_first_uses_export_once_and_the_next_needs_no_exporter(tolka, tmp_path):
+def test_two_first_uses_export_once_and_the_next_needs_no_exporter(tolka, tmp_path, monkeypatch):
+    monkeypatch.setenv("TOLKA_CACHE_DIR", str(tmp_path / "cache"))
     checkpoint = toy_checkpoint("tolka", tmp_path / "toy")
     ((german, english),) = sentence_pairs("de", "en", 1)
     arguments = (

@@ -16,7 +16,7 @@ from tolka.model.checkpoint import load_checkpoint, save_checkpoint
 from tolka.service.engine.bundle import Bundle
 from tolka.service.engine.cuda_pool import CudaPool, CudaSessions
 from tolka.service.engine.cuda_provider import Provider
-from tolka.service.engine.runtime import ort, session_options
+from tolka.service.engine.runtime import onnxruntime, session_options
 from tolka.service.errors import SetupError
 from tolka.service.tokenizer import Tokenizer
 
@@ -74,7 +74,9 @@ class Watched:
         computed = (name for node in graph.node if "Scatter" not in node.op_type for name in node.output)
         self._watched = [name for name in computed if types[name] == "float16"]
         graph.output.extend(onnx.ValueInfoProto(name=name) for name in self._watched)
-        self._session = ort.InferenceSession(model.SerializeToString(), session_options(), ["CPUExecutionProvider"])
+        self._session = onnxruntime().InferenceSession(
+            model.SerializeToString(), session_options(), ["CPUExecutionProvider"]
+        )
 
     def io_binding(self):
         return self._session.io_binding()

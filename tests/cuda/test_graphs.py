@@ -8,8 +8,8 @@ import pytest
 from tests.cuda.graphs import typed_graph
 from tests.cuda.kernels import KERNELS, ONNXRUNTIME, OPSET, SPLIT_PARTS_BY_VALUE
 from tests.toy import FAMILIES
-from tolka.service.engine.pool import cache_names
-from tolka.service.engine.runtime import ort
+from tolka.service.engine.conventions import cache_names
+from tolka.service.engine.runtime import onnxruntime
 
 ALWAYS = [("t5-small", "float16"), ("marian", "float16"), ("gated-t5", "float32")]
 OTHERS = [(family, kind) for family in FAMILIES for kind in ("float16", "float32") if (family, kind) not in ALWAYS]
@@ -21,7 +21,7 @@ def bundle(request, toy_for):
 
 
 def test_the_kernel_table_is_for_the_installed_onnxruntime():
-    assert ort.__version__.startswith(f"{ONNXRUNTIME}.")
+    assert onnxruntime().__version__.startswith(f"{ONNXRUNTIME}.")
 
 
 @pytest.mark.parametrize("name", ["encode", "step", "copy", "inspect"])

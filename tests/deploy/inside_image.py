@@ -31,7 +31,7 @@ seen = {
     "user": os.getuid(),
     "interfaces": [name for _, name in socket.if_nameindex()],
     "writable": writable_folders(),
-    "exporter_packages": [name for name in ("torch", "onnx", "huggingface_hub") if find_spec(name)],
+    "exporter_packages": [name for name in ("torch", "onnxscript", "huggingface_hub") if find_spec(name)],
     "healthy_before_start": healthy(),
 }
 with subprocess.Popen(start) as server:

@@ -49,6 +49,14 @@ def test_serves_offline_without_torch_root_or_anything_writable(image, toy_bundl
     }
 
 
+@pytest.mark.slow
+@pytest.mark.timeout(1800)
+def test_kernels_and_fused_graphs_are_baked_in(image):
+    script = "import tolka, subprocess; subprocess.Popen = None; tolka.Translator('/models/002-ready')"
+    result = image.run(["python", "-c", script], {})
+    assert result.returncode == 0, result.stderr
+
+
 def test_health_check_follows_readiness_under_mutual_tls(toy_bundle, tmp_path):
     pem = tmp_path / "server.pem"
     trustme.CA().issue_cert("tolka.example").private_key_and_cert_chain_pem.write_to_path(pem)

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from tolka.service.engine.pool import CANDIDATES
+from tolka.service.engine.conventions import CANDIDATES
 from tolka.service.manifest import SpecialTokens
 
 TOKENS = SpecialTokens(start=0, end=1)

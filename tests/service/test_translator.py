@@ -14,7 +14,7 @@ from tolka.service.engine.detours import Detours
 from tolka.service.messages import Request
 from tolka.service.metrics import Metrics
 from tolka.service.options import Options
-from tolka.service.served_model import ServedModel
+from tolka.service.tokenizer import Tokenizer
 from tolka.service.translator import AsyncTranslator
 
 GERMAN, ENGLISH = zip(*sentence_pairs("de", "en", 12), strict=True)
@@ -65,11 +65,11 @@ def test_a_pivoted_stream_reports_progress_during_its_first_hop(client):
 def test_splitting_stops_when_its_caller_leaves_and_counts_as_work_until_then(toy_bundle, monkeypatch):
     metrics, splitting, may_go_on, counted = Metrics(), threading.Event(), threading.Event(), []
 
-    def count_tokens(model, text):
+    def encode(tokenizer, text):
         counted.append(text)
         splitting.set()
         assert may_go_on.wait(60)
-        return 1
+        return [4]
 
     async def leave():
         call = asyncio.create_task(translator.translate(Request(["\n".join(GERMAN * 20)], "en", "de")))
@@ -81,7 +81,7 @@ def test_splitting_stops_when_its_caller_leaves_and_counts_as_work_until_then(to
         await asyncio.wait([call])
         return backlog
 
-    monkeypatch.setattr(ServedModel, "count_tokens", count_tokens)
+    monkeypatch.setattr(Tokenizer, "encode", encode)
     with closing(AsyncTranslator([toy_bundle], Options(), metrics)) as translator:
         assert asyncio.run(leave()) > 0
     assert len(counted) == 1
@@ -121,7 +121,7 @@ def test_an_explanation_aligns_words_and_masks_the_future(client):
 
 
 def test_an_explanation_is_whole_when_greedy_search_gives_up(t5_bundle, monkeypatch):
-    monkeypatch.setattr(Detours, "would_pass", lambda *_: False)
+    monkeypatch.setattr(Detours, "instead_of", lambda self, *_: setattr(self, "taken", True))
     monkeypatch.setattr(Detours, "were_in_vain", lambda *_: True)
     with Translator(t5_bundle, device="cpu", threads=1) as translator:
         assert translator.explain("The house is wonderful.", "de", source="en").translation == "Das Haus ist wunderbar."

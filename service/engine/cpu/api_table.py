@@ -1,4 +1,4 @@
-"""Places in the table `OrtApi` of onnxruntime_c_api.h. It only ever grows at its end, so they hold for later versions."""
+"""Places in the table `OrtApi` of onnxruntime_c_api.h. It only grows at its end, so they hold for later versions."""
 
 API_VERSION = 24
 API_PLACES = {

@@ -104,7 +104,7 @@ class Operators:
         self._code = binding.create_mcjit_compiler(binding.parse_assembly(""), target.machine())
         self._code.add_object_file(binding.ObjectFileRef.from_data(built["code"].tobytes()))
         self._code.finalize_object()
-        self._kept: list[object] = []
+        self._kept: list[Any] = []
         self.domain = _owned_by(self, "CustomOpDomain", _create("CreateCustomOpDomain", DOMAIN.encode()))
         for name, (inputs, outputs) in json.loads(built["operators"].tobytes()).items():
             call("CustomOpDomain_Add", self.domain, self._definition(name, inputs, outputs))

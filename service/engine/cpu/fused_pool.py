@@ -1,18 +1,17 @@
-"""The KV pool of the fused graphs. A row names the slot that holds its source, so beams share one, and it never moves."""
+"""The KV pool of the fused graphs. A row names the slot of its source, so beams share one and it never moves."""
 
 from collections.abc import Callable, Sequence
 from itertools import chain
 
 import numpy as np
 
+from tolka.service.engine.conventions import CANDIDATES
 from tolka.service.engine.cpu.c_api import Tensors
 from tolka.service.engine.cpu.fused_graphs import FusedSessions
-from tolka.service.engine.cpu.layout import padded_head_dim
+from tolka.service.engine.cpu.layout import STEP_INPUTS, padded_head_dim
 from tolka.service.engine.cpu.memory import reserve
-from tolka.service.engine.pool import CANDIDATES, Candidates, Ints, RowCopy
+from tolka.service.engine.pool import Candidates, Ints, RowCopy
 from tolka.service.manifest import Shape
-
-_STEP_INPUTS = ("tokens", "positions", "source_lengths", "source_slots", "target_slots")
 
 
 class FusedPool:
@@ -24,8 +23,8 @@ class FusedPool:
             reserve((shape.decoder_layers, rows, capacity, width), shape.cache_type)
             for capacity in (shape.max_source_tokens, shape.max_target_tokens)
         )
-        self._inputs = np.tile(np.arange(rows, dtype=np.int32), (len(_STEP_INPUTS), 1))
-        self._source_slots = self._inputs[_STEP_INPUTS.index("source_slots")]
+        self._inputs = np.tile(np.arange(rows, dtype=np.int32), (len(STEP_INPUTS), 1))
+        self._source_slots = self._inputs[STEP_INPUTS.index("source_slots")]
         self._ids = np.zeros((rows, CANDIDATES), np.int64)
         self._scores = np.zeros((rows, CANDIDATES), np.float32)
         self._no_output = Tensors({"done": np.zeros(0, np.uint8)})
@@ -56,7 +55,7 @@ class FusedPool:
         self._inputs[:3, :batch] = tokens, positions, source_lengths
         ids, scores = self._ids[:batch], self._scores[:batch]
         if batch not in self._bindings:
-            inputs = dict(zip(_STEP_INPUTS, self._inputs[:, :batch], strict=True))
+            inputs = dict(zip(STEP_INPUTS, self._inputs[:, :batch], strict=True))
             caches = {"source": self._source, "target": self._target}
             self._bindings[batch] = Tensors(inputs | caches), Tensors({"ids": ids, "scores": scores})
         self._sessions().step.run(*self._bindings[batch])

@@ -5,6 +5,8 @@ from enum import IntEnum
 
 DOMAIN = "tolka"  # of the operators, in a graph
 
+STEP_INPUTS = ("tokens", "positions", "source_lengths", "source_slots", "target_slots")  # one of each for a row
+
 BLOCK = 64  # inputs. Every width is padded with zeros to a multiple of it, so no kernel has a remainder to handle.
 PANEL = 16  # columns of `avx2_product`'s weights that lie together
 HEAD_STRIDE = 16  # channels; heads are padded to a multiple
@@ -14,8 +16,6 @@ MULTIPLES = {"width": BLOCK, "columns": BLOCK, "inputs": BLOCK, "places": SHORTL
 """Of the axes with these names, in every operator."""
 
 ZERO_POINT = 128  # the code for 0, among values that have a sign
-WEIGHT_LIMIT = 64  # two products of a code and a weight fit 16 bits: 2 * 255 * 64
-NEVER = -1e9  # a score; finite, so that sums of scores stay numbers
 
 
 class Activation(IntEnum):

@@ -131,5 +131,5 @@ def _make(job: Sequence[str]) -> mmap.mmap:
 @cache
 def _code_digest() -> str:
     here = Path(__file__).parent
-    sources = [path.read_bytes() for path in (*sorted(here.rglob("*.py")), here.parent / "pool.py")]
+    sources = [path.read_bytes() for path in (*sorted(here.rglob("*.py")), here.parent / "conventions.py")]
     return hashlib.sha256(b"\0".join([*sources, version("numba").encode(), version("llvmlite").encode()])).hexdigest()

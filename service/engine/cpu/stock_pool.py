@@ -6,8 +6,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from tolka.service.engine.bundle import Bundle
+from tolka.service.engine.conventions import CANDIDATES, cache_names
 from tolka.service.engine.cpu.memory import reserve
-from tolka.service.engine.pool import CANDIDATES, Candidates, Ints, RowCopy, alike_runs, cache_names, pad
+from tolka.service.engine.pool import Candidates, Ints, RowCopy, alike_runs, pad
 from tolka.service.engine.runtime import Session, cpu_session
 from tolka.service.manifest import Shape
 

@@ -19,7 +19,8 @@ def fuse(folder: Path, plain_avx2: bool) -> Arrays:
     weights: Arrays = {}
     try:
         network = read_network(bundle)
-        settings = bundle.manifest, weights, plain_avx2, is_sparse(bundle, len(network.encoder.table.scales))
+        sparse = is_sparse(bundle, len(network.encoder.table.scales), plain_avx2)
+        settings = bundle.manifest, weights, plain_avx2, sparse
         texts = {
             "encode": Writer(*settings).encode(network.encoder, network.to_cache),
             "step": Writer(*settings).step(network.decoder, network.choice),

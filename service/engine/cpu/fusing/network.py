@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from tolka.service.engine.cpu.layout import Activation
 
-Floats, Weights = NDArray[np.float32], NDArray[np.int8]
+Floats = NDArray[np.float32]
+Weights = NDArray[np.int8]
 
 
 class UnknownGraphError(Exception):

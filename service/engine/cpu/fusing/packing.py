@@ -46,7 +46,9 @@ def lane_limit(weights: Weights) -> float:
     By Cauchy-Schwarz, that sum is at most the product of the inputs' norm and the weights'. Rounding adds at most a
     half to each input.
     """
-    blocks = (block.reshape(-1, 2, 2, weights.shape[1]).astype(np.int32) for block in np.split(weights, len(weights) // BLOCK))
+    blocks = (
+        block.reshape(-1, 2, 2, weights.shape[1]).astype(np.int32) for block in np.split(weights, len(weights) // BLOCK)
+    )
     longest = math.sqrt(max(1, *(int((block * block).sum((0, 2)).max()) for block in blocks)))
     return (np.iinfo(np.int16).max / longest - math.sqrt(_LANE_INPUTS) / 2) * _MARGIN
 

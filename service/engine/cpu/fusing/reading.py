@@ -7,6 +7,7 @@ import numpy as np
 from numpy import ndarray
 
 from tolka.service.engine.bundle import Bundle
+from tolka.service.engine.conventions import TABLE_LIMIT, WEIGHT_LIMIT
 from tolka.service.engine.cpu.fusing.expressions import Op, read_expression
 from tolka.service.engine.cpu.fusing.network import (
     Attention,
@@ -20,10 +21,9 @@ from tolka.service.engine.cpu.fusing.network import (
     Stack,
     UnknownGraphError,
 )
-from tolka.service.engine.cpu.layout import WEIGHT_LIMIT, Activation
+from tolka.service.engine.cpu.layout import Activation
 
 _SIGNED_STEPS = 127  # a signed product's row scale is the row's peak, and its column scales are divided by this
-_TABLE_LIMIT = 127
 _COMPARED_TOKENS = 4096  # at a time
 
 
@@ -141,13 +141,13 @@ def _sublayer(x: Any) -> tuple[Attention | FeedForward, Any]:
             return Attention(query.times(scale), (key, value), _bias(*bias), ones, output), given
         case Op("GroupQueryAttention", [projected, new_key, *rest], {"scale": scale}):
             query, given = _linear(projected)
-            bias, _, *steps = rest[8:] or (None, None)
-            key_steps, value_steps = (ones * each.ravel() for each in steps or (ones, ones))
+            table, _, *steps = rest[8:] or (None, None)
+            key_steps, value_steps = ((ones * each.ravel()).astype(np.float32) for each in steps or (ones, ones))
             key_value = None
             if new_key is None:  # then they come packed with the query
                 query, key, value = query.split(3)
                 key_value = key.times(1 / key_steps), value.times(1 / value_steps)
-            return Attention(query.times(scale * key_steps), key_value, _bias(bias), value_steps, output), given
+            return Attention(query.times(key_steps).times(scale), key_value, _bias(table), value_steps, output), given
     factors = [inner]
     match inner:
         case Op("Mul", [Op() as bent, Op() as gated]) if gated.kind != "Sigmoid":
@@ -216,6 +216,6 @@ def _finer(output: Linear, table: Linear) -> Linear:
         return output
     for first in range(0, len(table.scales), _COMPARED_TOKENS):
         coarse, fine = (each.weights[:, first : first + _COMPARED_TOKENS].astype(np.int16) for each in (output, table))
-        if np.abs(coarse * _TABLE_LIMIT - fine * WEIGHT_LIMIT).max() > (_TABLE_LIMIT + WEIGHT_LIMIT) // 2 + 1:
+        if np.abs(coarse * TABLE_LIMIT - fine * WEIGHT_LIMIT).max() > (TABLE_LIMIT + WEIGHT_LIMIT) // 2 + 1:
             return output
-    return Linear(table.weights, output.scales * np.float32(WEIGHT_LIMIT / _TABLE_LIMIT), output.bias)
+    return Linear(table.weights, output.scales * np.float32(WEIGHT_LIMIT / TABLE_LIMIT), output.bias)

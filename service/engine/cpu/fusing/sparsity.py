@@ -7,14 +7,17 @@ from onnx import TensorProto, helper
 from tolka.service.engine.bundle import Bundle
 from tolka.service.engine.runtime import WEIGHTS_FOLDER_SETTING, onnxruntime, session_options
 
-_BREAK_EVEN = 0.15  # the share of codes that are not zero, at which the sparse product is as fast as a dense one
+# The share of codes that are not zero, at which the sparse product is as fast as a dense one.
+_BREAK_EVEN, _BREAK_EVEN_ON_PLAIN_AVX2 = 0.055, 0.11
 _SENTENCES, _TOKENS = 4, 24
 
 
-def is_sparse(bundle: Bundle, vocabulary_size: int) -> bool:
+def is_sparse(bundle: Bundle, vocabulary_size: int, plain_avx2: bool) -> bool:
     """Measured on random tokens, in the graph that runs both stacks."""
     model = onnx.load(bundle.graph("inspect"), load_external_data=False)
-    rectified = [node.output[0] for node in model.graph.node if node.op_type == "QuantizeLinear" and len(node.input) == 2]
+    rectified = [
+        node.output[0] for node in model.graph.node if node.op_type == "QuantizeLinear" and len(node.input) == 2
+    ]
     if not rectified:
         return False
     model.graph.output.extend(helper.make_tensor_value_info(name, TensorProto.UINT8, None) for name in rectified)
@@ -26,4 +29,4 @@ def is_sparse(bundle: Bundle, vocabulary_size: int) -> bool:
     samples = np.random.default_rng(0).integers(vocabulary_size, size=(_SENTENCES, 2, length), dtype=np.int32)
     runs = [session.run(rectified, {"source_ids": source, "target_ids": target}) for source, target in samples]
     shares = [np.count_nonzero(codes) / codes.size for run in runs for codes in run]
-    return bool(np.mean(shares) < _BREAK_EVEN)
+    return bool(np.mean(shares) < (_BREAK_EVEN_ON_PLAIN_AVX2 if plain_avx2 else _BREAK_EVEN))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tolka.service.engine.conventions import NEVER, RESCORED
 from tolka.service.engine.cpu.fusing import packing
 from tolka.service.engine.cpu.fusing.graph_builder import GraphBuilder
 from tolka.service.engine.cpu.fusing.network import (
@@ -20,12 +21,12 @@ from tolka.service.engine.cpu.fusing.network import (
     Stack,
     UnknownGraphError,
 )
-from tolka.service.engine.cpu.layout import NEVER, ZERO_POINT, Activation
+from tolka.service.engine.cpu.layout import STEP_INPUTS, ZERO_POINT, Activation
 from tolka.service.engine.cpu.shelf import Arrays
 from tolka.service.manifest import Manifest
 
 _SLICE_TOKENS = 2048  # a full batch's sums for these fit the processor's second cache
-_RESCORED_AFTER_PREVIEW, _RESCORED = 48, 32
+_RESCORED_WITH_NO_PREVIEW = 32
 
 Attend = Callable[[Attention, "_Sums", float], list[str]]
 """From a layer, its projections and the next product's lane limit to codes and steps."""
@@ -83,7 +84,7 @@ class Writer:
             self._choose(self._activate(narrowed, 1, Activation.NONE, self._limit(rough)), rough, choice)
         else:
             self._choose(self._stack(decoder, attend, self._limit(rough)), rough, choice)
-        inputs = dict.fromkeys(("tokens", "positions", "source_lengths", "source_slots", "target_slots"), "int32")
+        inputs = dict.fromkeys(STEP_INPUTS, "int32")
         return self._graph.finish(inputs | dict.fromkeys(layers, cache), {"ids": "int64", "scores": "float32"})
 
     def _stack(self, stack: Stack, attend: Attend, limit: float) -> _Rows:
@@ -137,15 +138,20 @@ class Writer:
             rows = self._activate(expanded, parts, layer.activation, self._limit(contract), signed)
             return self._product(rows, contract, ZERO_POINT * signed)
         rows = self._activate(expanded, parts, layer.activation, math.inf, signed)
-        return _Sums(*self._graph.add("sparse_product", rows.codes, contract.weights), rows.steps, _affine(contract))
+        (sums,) = self._graph.add("sparse_product", rows.codes, contract.weights)
+        return _Sums(sums, rows.steps, _affine(contract))
 
     def _activate(self, given: _Sums, parts: int, activation: Activation, limit: float, signed: bool = True) -> _Rows:
         terms = _in_parts(given.affine, parts), int(activation), signed, limit
         return _Rows(*self._graph.add("activate", *given[:2], *terms, outputs=2))
 
     def _choose(self, rows: _Rows, rough: Linear, choice: Choice) -> None:
-        places = _RESCORED_AFTER_PREVIEW if choice.narrow else _RESCORED
-        found: list[Any] = [np.zeros((0, places), np.int32), np.zeros((0, places), np.float32), np.zeros((0, 2), np.float32)]
+        places = RESCORED if choice.narrow else _RESCORED_WITH_NO_PREVIEW
+        found: list[Any] = [
+            np.zeros((0, places), np.int32),
+            np.zeros((0, places), np.float32),
+            np.zeros((0, 2), np.float32),
+        ]
         for first in range(0, len(rough.scales), _SLICE_TOKENS):
             sums = self._product(rows, rough.columns(slice(first, first + _SLICE_TOKENS)))
             codes, *found = self._graph.add("shortlist", *sums, first, rows.codes, *found, outputs=4)
@@ -182,7 +188,9 @@ class Writer:
     def _in_heads(self, *parts: Linear) -> Linear:
         joined, heads = Linear.side_by_side(*parts), self._shape.heads
         padded = [
-            np.concatenate([packing.in_padded_heads(part, each.ndim - 1, heads) for part in np.split(each, len(parts), -1)], -1)
+            np.concatenate(
+                [packing.in_padded_heads(part, each.ndim - 1, heads) for part in np.split(each, len(parts), -1)], -1
+            )
             for each in (joined.weights, joined.scales, joined.bias)
         ]
         return _in_blocks(Linear(*padded))

@@ -8,6 +8,7 @@ from typing import Annotated
 
 from numpy import float32
 
+from tolka.service.engine.conventions import NEVER
 from tolka.service.engine.cpu.kernels.interface import Cache, Codes, Floats, Ints, operator, require
 from tolka.service.engine.cpu.kernels.lanes import (
     Lanes,
@@ -21,13 +22,14 @@ from tolka.service.engine.cpu.kernels.lanes import (
     pair_sums,
     peak,
     prefetch,
+    repeat,
     scratch,
     smaller,
     store,
     total,
 )
 from tolka.service.engine.cpu.kernels.rows import STRIDE, quantise, scaled, unscale
-from tolka.service.engine.cpu.layout import BIAS_MARGIN, HEAD_STRIDE, NEVER
+from tolka.service.engine.cpu.layout import BIAS_MARGIN, HEAD_STRIDE
 
 _LINE_BYTES = 64
 
@@ -35,6 +37,11 @@ _LINE_BYTES = 64
 @kernel
 def _read(sequence: Cache, position: int, channel: int) -> Lanes:
     return convert(load(sequence, (position, channel), HEAD_STRIDE), float32)
+
+
+@kernel
+def _weighted(sequence: Cache, weights: Floats, position: int, channel: int) -> Lanes:
+    return _read(sequence, position, channel) * repeat(load(weights, position, 1), HEAD_STRIDE)
 
 
 @kernel
@@ -59,13 +66,13 @@ def _attend(
 ) -> None:
     """softmax(query . keys + bias[:, first:]) @ values, for each head of `scores`, over `length` positions.
 
-    Four positions go at a time; past the end, the last stands in with no weight. The work waits for memory, so
-    `upcoming`, the next sequence to be read, is fetched a little at each turn.
+    Four positions go at a time; for keys past the end, the last stands in and gets no weight. The work waits for
+    memory, so `upcoming`, the next sequence to be read, is fetched a little at each turn.
     """
     heads, width, last = len(scores), len(out), length - 1
     head_dim, line, fetched = width // heads, _LINE_BYTES // upcoming.itemsize, 0
-    for head in range(heads):
-        for at in range(0, length, 4):
+    for at in range(0, length, 4):
+        for head in range(heads):
             a = b = c = d = full(0, HEAD_STRIDE, float32)
             for channel in range(head * head_dim, (head + 1) * head_dim, HEAD_STRIDE):
                 asked = load(query, channel, HEAD_STRIDE)
@@ -81,13 +88,15 @@ def _attend(
         factor = _softmax(weights, length, bias[head], first)
         for channel in range(head * head_dim, (head + 1) * head_dim, HEAD_STRIDE):
             a = b = c = d = full(0, HEAD_STRIDE, float32)
-            for at in range(0, length, 4):
-                a += _read(sequence, at, width + channel) * weights[at]
-                b += _read(sequence, min(at + 1, last), width + channel) * weights[at + 1]
-                c += _read(sequence, min(at + 2, last), width + channel) * weights[at + 2]
-                d += _read(sequence, min(at + 3, last), width + channel) * weights[at + 3]
+            for at in range(0, length - 3, 4):
+                a += _weighted(sequence, weights, at, width + channel)
+                b += _weighted(sequence, weights, at + 1, width + channel)
+                c += _weighted(sequence, weights, at + 2, width + channel)
+                d += _weighted(sequence, weights, at + 3, width + channel)
                 prefetch(upcoming, (0, min(fetched, upcoming.size)))
                 fetched += line
+            for at in range(length - length % 4, length):
+                a += _weighted(sequence, weights, at, width + channel)
             store(out, channel, ((a + b) + (c + d)) * factor)
 
 
@@ -133,7 +142,7 @@ def attend_cached(
     out_codes: Annotated[Codes, "rows width"],
     out_steps: Annotated[Floats, "rows"],
 ) -> None:
-    """One query a row, over the `lengths` positions in its slot. If keys and values follow the query, they join those."""
+    """One query a row, over the `lengths` positions in its slot. Keys and values after the query join those."""
     heads, width, reach = len(bias), len(value_steps), (bias.shape[1] - BIAS_MARGIN) // 2
     appends = sums.shape[1] == 3 * width
     slot, length, following = slots[row], lengths[row] + appends, min(row + 1, len(slots) - 1)

@@ -26,7 +26,9 @@ def build(target: Target) -> Arrays:
     module = binding.parse_assembly(str(entries))
     for result in compiled:
         module.link_in(binding.parse_assembly(result.library.get_llvm_str()))
-    described = {each.name: [[tensor.dtype for tensor in side] for side in (each.inputs, each.outputs)] for each in operators}
+    described = {
+        each.name: [[tensor.dtype for tensor in side] for side in (each.inputs, each.outputs)] for each in operators
+    }
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and value.name not in described:
             value.linkage = "internal"

@@ -1,8 +1,8 @@
 """The best next tokens. A rough product, the preview or the int8 output layer, names a few, which are scored in full.
 
 The rough product comes in slices of the vocabulary, so that its sums never leave the processor's cache. From one slice
-to the next go a row's shortlist (`ids` and `rough` scores, in no order) and `mass`: the best rough score so far, and
-the sum of exp(score - best) over all tokens so far.
+to the next go a row's shortlist (`ids` and `rough` scores, in no order) and `mass`: a whole power of two that is
+above exp(score) for every token so far, and the sum of all their exp(score) in units of it.
 """
 
 import math
@@ -10,8 +10,10 @@ from typing import Annotated
 
 from numpy import float32, int32
 
+from tolka.service.engine.conventions import CANDIDATES, NEVER
 from tolka.service.engine.cpu.kernels.interface import Codes, Floats, Ints, Longs, Weights, operator, require
 from tolka.service.engine.cpu.kernels.lanes import (
+    Lanes,
     above,
     convert,
     exp,
@@ -23,17 +25,28 @@ from tolka.service.engine.cpu.kernels.lanes import (
     lowest_bit,
     peak,
     prefetch,
+    reinterpret,
     scratch,
     smaller,
     store,
     total,
 )
 from tolka.service.engine.cpu.kernels.rows import STRIDE, scaled
-from tolka.service.engine.cpu.layout import BLOCK, NEVER, SHORTLIST_STRIDE
-from tolka.service.engine.pool import CANDIDATES
+from tolka.service.engine.cpu.layout import BLOCK, SHORTLIST_STRIDE
 
 _EMPTY = NEVER / 2  # a free place's score, which neither padding nor a banned token beats
 _NO_TOKEN = -1
+_LOG2_E = math.log2(math.e)
+_OVERSHOOT = 1.0407  # of `_rough_exp`, on average
+
+
+@kernel
+def _rough_exp(x: Lanes, power: float) -> Lanes:
+    """exp(x) / 2^power, within 6%, at a quarter of the cost. Its error is the same for every whole `power`.
+
+    From 512 on, a float32's low 23 bits are a fixed-point number. Shifted up, they read as an exponent and a mantissa.
+    """
+    return reinterpret(reinterpret(larger(x * _LOG2_E + (512 + 127 - power), 513.0), int32) << 9, float32)
 
 
 @kernel
@@ -76,24 +89,24 @@ def shortlist(
     for first in range(0, places, SHORTLIST_STRIDE):
         store(out_ids, (row, first), load(ids, (row, first), SHORTLIST_STRIDE) if goes_on else no_ids)
         store(out_rough, (row, first), load(rough, (row, first), SHORTLIST_STRIDE) if goes_on else no_scores)
-    old_top, old_sum = (mass[row, 0], mass[row, 1]) if goes_on else (float32(_EMPTY), float32(0))
-    scores, largest = scratch(1, columns, float32)[0], full(old_top, STRIDE, float32)
+    old_power, old_sum = (mass[row, 0], mass[row, 1]) if goes_on else (float32(_EMPTY), float32(0))
+    scores, largest = scratch(1, columns, float32)[0], full(_EMPTY, STRIDE, float32)
     for column in range(0, columns, STRIDE):
         x = scaled(sums[row], steps[row], affine, column)
         store(scores, column, x)
         largest = larger(x, largest)
-    top, added = peak(largest), full(0, STRIDE, float32)
+    power, added = max(old_power, math.ceil(peak(largest) * _LOG2_E)), full(0, STRIDE, float32)
     place, bar = _weakest(out_rough[row])
     for column in range(0, columns, STRIDE):
         x = load(scores, column, STRIDE)
-        added += exp(x - top)
+        added += _rough_exp(x, power)
         bits = above(x, bar)
         while bits:
             token, bits = column + lowest_bit(bits), bits & (bits - 1)
             if scores[token] > bar:
                 out_ids[row, place], out_rough[row, place] = first_token + token, scores[token]
                 place, bar = _weakest(out_rough[row])
-    out_mass[row, 0], out_mass[row, 1] = top, old_sum * math.exp(old_top - top) + total(added)
+    out_mass[row, 0], out_mass[row, 1] = power, old_sum * math.exp((old_power - power) / _LOG2_E) + total(added)
 
 
 @kernel
@@ -124,7 +137,7 @@ def rescore(
     The tokens that are not on the shortlist count towards the softmax's sum with their rough scores, moved to the
     level of the exact ones: a preview leaves out what all scores share.
     """
-    places, width, top = ids.shape[1], states.shape[1], mass[row, 0]
+    places, width, power = ids.shape[1], states.shape[1], mass[row, 0]
     exact = scratch(1, places, float32)[0]
     for place in range(places):
         token = ids[row, place]
@@ -145,9 +158,10 @@ def rescore(
     best, rough_mass = full(NEVER, SHORTLIST_STRIDE, float32), full(0, SHORTLIST_STRIDE, float32)
     for first in range(0, places, SHORTLIST_STRIDE):
         best = larger(load(exact, first, SHORTLIST_STRIDE), best)
-        rough_mass += exp(load(rough, (row, first), SHORTLIST_STRIDE) - top)
+        rough_mass += _rough_exp(load(rough, (row, first), SHORTLIST_STRIDE), power)
     highest = peak(best)
-    whole = max(mass[row, 1] - total(rough_mass), 0.0) * math.exp(min(top + level / listed - highest, 60.0))
+    unlisted = max(mass[row, 1] - total(rough_mass), 0.0) / _OVERSHOOT
+    whole = unlisted * math.exp(min(power / _LOG2_E + level / listed - highest, 60.0))
     for first in range(0, places, SHORTLIST_STRIDE):
         whole += total(exp(load(exact, first, SHORTLIST_STRIDE) - highest))
     normaliser = highest + math.log(whole)

@@ -23,7 +23,10 @@ from tolka.service.engine.cpu.api_table import API_PLACES
 from tolka.service.engine.cpu.kernels.lanes import array_at, kernel
 from tolka.service.engine.cpu.layout import MULTIPLES
 
-Floats, Ints, Codes, Weights = NDArray[np.float32], NDArray[np.int32], NDArray[np.uint8], NDArray[np.int8]
+Floats = NDArray[np.float32]
+Ints = NDArray[np.int32]
+Codes = NDArray[np.uint8]
+Weights = NDArray[np.int8]
 Longs = NDArray[np.int64]
 Cache = NDArray[np.int8 | np.float32]
 """An operator that takes one is compiled for both types, and the type's name ends its own."""
@@ -87,7 +90,9 @@ def require(condition: bool) -> None:
 def emit_entry(module: Any, declared: Operator, context: Any, compiled: Any) -> None:
     """Adds the operator's `KernelComputeV2`, under its name. The kernel's state is onnxruntime's table of functions."""
     frame_type = ir.LiteralStructType([_WORD, *map(context.get_value_type, declared.argument_types[1:])])
-    part = ir.Function(module, ir.FunctionType(ir.VoidType(), [frame_type.as_pointer(), _WORD]), f"{declared.name}.part")
+    part = ir.Function(
+        module, ir.FunctionType(ir.VoidType(), [frame_type.as_pointer(), _WORD]), f"{declared.name}.part"
+    )
     builder, (frame, index) = ir.IRBuilder(part.append_basic_block()), part.args
     failed, *fields = (cgutils.gep_inbounds(builder, frame, 0, field) for field in range(len(frame_type)))
     arguments = [index, *map(builder.load, fields)]
@@ -109,8 +114,11 @@ class _Entry:
         builder, declared = self._builder, self._declared
         inputs = [self._found("KernelContext_GetInput", self._run, _WORD(i)) for i in range(len(declared.inputs))]
         self._check_shapes(inputs)
-        values = map(self._argument, declared.argument_types[1:], declared.inputs + declared.outputs, [*inputs, *self._outputs()])  # fmt: skip
-        frame = cgutils.alloca_once_value(builder, cgutils.make_anonymous_struct(builder, [_WORD(0), *values], frame_type))
+        tensors = declared.inputs + declared.outputs
+        values = map(self._argument, declared.argument_types[1:], tensors, [*inputs, *self._outputs()])
+        frame = cgutils.alloca_once_value(
+            builder, cgutils.make_anonymous_struct(builder, [_WORD(0), *values], frame_type)
+        )
         self._call("KernelContext_ParallelFor", self._run, part, self._length(declared.over), _WORD(_SHARES), frame)
         failed = builder.load(cgutils.gep_inbounds(builder, frame, 0, 0))
         self._refuse_unless_equal(failed, _WORD(0), "an index is out of range")

@@ -17,6 +17,7 @@ from numba.np.arrayobj import populate_array
 
 Lanes = Any  # only compiled code ever holds one
 _INDEX = ir.IntType(32)
+_MOST_SCRATCH = 1 << 18  # elements; more fails the run, before it can overflow a thread's stack
 _ROUNDER = 1.5 * 2**23  # a float32 this large has no fraction, so adding it rounds into the low bits
 
 
@@ -92,7 +93,10 @@ def scratch(_: Any, rows: Any, columns: Any, dtype: Any) -> Any:
     array_type = types.Array(dtype.dtype, 2, "C")
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        space = builder.alloca(context.get_data_type(dtype.dtype), builder.mul(*arguments[:2]))
+        count = builder.mul(*arguments[:2])
+        with cgutils.if_unlikely(builder, builder.icmp_unsigned(">", count, count.type(_MOST_SCRATCH))):
+            context.call_conv.return_user_exc(builder, IndexError)
+        space = builder.alloca(context.get_data_type(dtype.dtype), count)
         space.align = 64
         return array_at(context, builder, array_type, space, list(arguments[:2]))
 

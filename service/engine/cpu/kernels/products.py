@@ -28,6 +28,8 @@ _LINE, _RUN = 4 * PANEL, BLOCK // 4  # a line holds each column's weights for fo
 _BLOCK_BYTES = (1 + _RUN) * _LINE
 _TILE_ROWS = 6  # twelve vectors of sums, two of weights and two to work in are all the registers that AVX2 has
 _FETCH_AHEAD_BYTES = 4096
+_AHEAD = 12  # rows of weights that the sparse product asks for early, half of them at each half of a cache line
+_PADDING = _AHEAD + 4
 
 
 @kernel
@@ -128,7 +130,7 @@ def sparse_product(
     out: Annotated[Ints, "rows width"],
 ) -> None:
     """codes @ weights, skipping the codes that are zero, as most are after a trained ReLU."""
-    found = scratch(2, len(weights) + 8, int32)
+    found = scratch(2, len(weights) + _PADDING, int32)
     inputs, values, count = found[0], found[1], 0
     for first in range(0, len(weights), BLOCK):
         bits = above(load(codes, (row, first), BLOCK), 0)
@@ -136,13 +138,15 @@ def sparse_product(
             inputs[count] = first + lowest_bit(bits)
             values[count] = codes[row, inputs[count]]
             count, bits = count + 1, bits & (bits - 1)
-    store(inputs, count, full(0, 8, int32))
-    store(values, count, full(0, 8, int32))
+    store(inputs, count, full(0, _PADDING, int32))
+    store(values, count, full(0, _PADDING, int32))
     for column in range(0, out.shape[1], 32):
         store(out, (row, column), full(0, 32, int32))
+        for at in range(column // 32 % 2, _AHEAD, 2):
+            prefetch(weights, (inputs[at], column))
     for at in range(0, count, 4):
         for column in range(0, out.shape[1], 32):
-            prefetch(weights, (inputs[at + 4 + column // 32 % 2], column))
-            prefetch(weights, (inputs[at + 6 + column // 32 % 2], column))
+            prefetch(weights, (inputs[at + _AHEAD + column // 32 % 2], column))
+            prefetch(weights, (inputs[at + _AHEAD + 2 + column // 32 % 2], column))
             four = _pair(weights, inputs, values, at, column) + _pair(weights, inputs, values, at + 2, column)
             store(out, (row, column), load(out, (row, column), 32) + four)

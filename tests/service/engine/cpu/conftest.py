@@ -1,3 +1,6 @@
+import os
+from unittest.mock import patch
+
 import pytest
 
 from tolka.service.engine.cpu.target import Target
@@ -10,12 +13,12 @@ BUILDS = {
 }
 
 
-@pytest.fixture(params=BUILDS)
-def target(request, monkeypatch):
+@pytest.fixture(scope="module", params=BUILDS)
+def target(request):
     """Holds the test to each way of compiling the kernels in turn."""
-    for name, value in BUILDS[request.param].items():
-        monkeypatch.setenv(name, value)
-    try:
-        return Target.chosen()
-    except SetupError:
-        pytest.skip("This CPU has no AVX2.")
+    with patch.dict(os.environ, BUILDS[request.param]):
+        try:
+            chosen = Target.chosen()
+        except SetupError:
+            pytest.skip("This CPU has no AVX2.")
+        yield chosen

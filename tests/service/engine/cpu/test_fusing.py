@@ -29,11 +29,12 @@ BART = {"norm_first": False, "output_bias": True, "embedding_scale": 3.0}
 LAYOUTS = {
     "gated, untied, heads of 24": T5 | {"activation": "gelu_tanh", "gated": True, "tied_output": False, "head_dim": 24},
     "swish, norms last, preview": BART | {"activation": "silu"},
-    "GELU, float32 cache": BART | {"activation": "gelu", "norm_embeddings": True, "positions": "learned", "first_position": 2},
+    "GELU, float32 cache": BART
+    | {"activation": "gelu", "norm_embeddings": True, "positions": "learned", "first_position": 2},
 }
 
 
-@pytest.fixture(scope="module", params=[*LAYOUTS, "stored", "t5-small"])
+@pytest.fixture(scope="session", params=[*LAYOUTS, "stored", "t5-small"])
 def bundle(request, tmp_path_factory):
     """Random weights, in sizes that are multiples of nothing; and two trained models."""
     if request.param == "stored":
@@ -81,8 +82,8 @@ def test_fused_and_unfused_graphs_score_alike_up_to_the_longest_sentence(bundle,
         assert not set(ids.flat) & set(tokens.banned)
         errors += np.where(ids == expected_ids[:, :1], np.abs(scores - expected[:, :1]), 1).min(1).tolist()
         inputs = expected_ids[:, 0].astype(np.int32)
-    print(np.mean(errors), np.median(errors), np.max(errors))
-    assert np.mean(errors) < 0.1
+    previewed = len(bundle.manifest.approximations) > 1  # then each estimates the softmax's sum in a way of its own
+    assert np.mean(errors) < (0.07 if previewed else 0.02)
 
 
 def test_a_graph_of_an_unknown_form_runs_unfused(toy_bundle, tmp_path, caplog):
@@ -96,7 +97,9 @@ def test_a_graph_of_an_unknown_form_runs_unfused(toy_bundle, tmp_path, caplog):
     model.graph.node.extend(nodes)
     (folder / "step.onnx").write_bytes(model.SerializeToString())
     manifest = read_manifest(folder)
-    write_manifest(folder, manifest.model_copy(update={"files": {name: digest(folder / name) for name in manifest.files}}))
+    write_manifest(
+        folder, manifest.model_copy(update={"files": {name: digest(folder / name) for name in manifest.files}})
+    )
     ((german, english),) = sentence_pairs("de", "en", 1)
     with caplog.at_level(logging.WARNING), Translator(folder) as translator:
         assert translator.translate(german, "en", source="de").text == english

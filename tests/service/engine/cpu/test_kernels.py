@@ -9,10 +9,10 @@ from numpy import float32, int8, int32, int64, uint8
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.service.engine.cpu.operators import fused, stock
+from tolka.service.engine.conventions import CANDIDATES, NEVER, WEIGHT_LIMIT
 from tolka.service.engine.cpu import shelf
 from tolka.service.engine.cpu.fusing import packing
-from tolka.service.engine.cpu.layout import BIAS_MARGIN, BLOCK, NEVER, WEIGHT_LIMIT, ZERO_POINT, Activation
-from tolka.service.engine.pool import CANDIDATES
+from tolka.service.engine.cpu.layout import BIAS_MARGIN, BLOCK, ZERO_POINT, Activation
 
 pytestmark = pytest.mark.usefixtures("target")
 
@@ -266,6 +266,12 @@ def test_sentences_that_do_not_fit_their_rows_are_refused(random, ends):
     terms = np.stack(np.split(affine, 3, 1)), np.array(ends, int32), distance_bias(random, 2, 7)[0]
     with pytest.raises(RuntimeError, match="out of range"):
         fused("attend_within", sums, steps, *terms, like=[((8, BLOCK), float32)])
+
+
+def test_a_row_too_wide_for_the_stack_is_refused(random):
+    (sums, steps, affine), _ = product(random, 1 << 22, 1)
+    with pytest.raises(RuntimeError, match="out of range"):
+        fused("activate", sums, steps, affine[None], 0, True, math.inf, like=as_codes(1, 1 << 22))
 
 
 def test_the_machine_code_needs_neither_numba_nor_python(target):

@@ -37,7 +37,9 @@ def test_an_entry_is_made_once_for_each_key_and_version_of_the_code(made, monkey
     assert {"encode", "step"} < fetch().keys() and len(made) == 3
 
 
-@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:-5000], lambda data: data[:9000] + b"?" + data[9001:]])
+@pytest.mark.parametrize(
+    "damage", [lambda data: b"", lambda data: data[:-5000], lambda data: data[:9000] + b"?" + data[9001:]]
+)
 def test_a_damaged_entry_is_made_again(made, tmp_path, damage):
     whole = fetch()
     (path,) = (tmp_path / "compiled").iterdir()
@@ -67,7 +69,8 @@ def test_a_failure_names_its_cause(tmp_path):
 
 def test_a_translator_holds_neither_the_compiler_nor_a_second_runtime():
     script = (
-        f"import sys, tolka; print(tolka.Translator({JOB[1]!r}).translate('Der Hund sieht den Wolf.', 'en', source='de').text,"
+        f"import sys, tolka; translator = tolka.Translator({JOB[1]!r});"
+        "print(translator.translate('Der Hund sieht den Wolf.', 'en', source='de').text,"
         "{'numba', 'onnx', 'onnxruntime', 'torch'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "The dog sees the wolf. set()\n"

@@ -8,7 +8,8 @@ import pytest
 from tests.prose import SENTENCES
 from tolka import Translator
 from tolka.service.engine.bundle import Bundle
-from tolka.service.engine.cpu_pool import CpuPool, CpuSessions
+from tolka.service.engine.cpu.fused_graphs import open_fused
+from tolka.service.engine.cpu.fused_pool import FusedPool
 
 STEPS = 12
 RANDOM = np.random.default_rng(0)
@@ -21,13 +22,13 @@ def bundle(t5_bundle):
 
 
 @pytest.fixture(scope="module")
-def sessions(bundle):
-    return {threads: CpuSessions.open(bundle, threads) for threads in (1, 3)}
+def sessions(bundle, target):
+    return open_fused(bundle, {1, 3})
 
 
 def decode(shape, sessions, sources, late=0):
     """Each row's candidates at each of its steps. The last `late` rows join after five steps."""
-    pool = CpuPool(shape, len(sources), lambda: sessions)
+    pool = FusedPool(shape, len(sources), lambda: sessions)
     tokens, positions = np.zeros((2, len(sources)), np.int32)
     lengths = np.array([len(source) for source in sources], np.int32)
     seen = [[] for _ in sources]
@@ -61,15 +62,16 @@ def test_when_joining_a_running_batch(bundle, sessions, alone):
     assert decode(bundle.manifest.shape, sessions[1], SOURCES[:7], late=3) == alone[:7]
 
 
-def test_when_alike_sources_are_packed_and_a_longer_one_joins(bundle, sessions, alone):
+def test_when_a_long_source_joins_many_short_ones(bundle, sessions, alone):
     rows = [1, 2, 3, 4] * 9 + [8]
     together = decode(bundle.manifest.shape, sessions[1], [SOURCES[row] for row in rows], late=1)
     assert together == [alone[row] for row in rows]
 
 
-@pytest.mark.parametrize(("source", "target"), [(31, 12), (40, 33), (128, 64)])
-def test_across_cache_capacities(bundle, sessions, alone, source, target):
-    shape = bundle.manifest.shape.model_copy(update={"max_source_tokens": source, "max_target_tokens": target})
+@pytest.mark.parametrize(("longest_source", "longest_target"), [(31, 12), (40, 33), (128, 64)])
+def test_across_cache_capacities(bundle, sessions, alone, longest_source, longest_target):
+    limits = {"max_source_tokens": longest_source, "max_target_tokens": longest_target}
+    shape = bundle.manifest.shape.model_copy(update=limits)
     assert decode(shape, sessions[1], SOURCES[:7]) == alone[:7]
 
 
