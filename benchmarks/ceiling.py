@@ -19,7 +19,7 @@ import numpy as np
 from benchmarks.measures import print_header, print_row, read_lines, timed
 from tests.servers import running_server
 from tolka import Client, Translator
-from tolka.loading import DEFAULT_MODEL
+from tolka.local.loading import DEFAULT_MODEL
 from tolka.service.engine.cpu.backend import CpuBackend
 from tolka.service.options import Limits
 
@@ -90,7 +90,7 @@ def record(model, lines, beam_size, path):
 
 
 def serve(path, *arguments):
-    from tolka.cli import main as tolka
+    from tolka.cli.main import main as tolka
 
     sys.argv[1:] = arguments
     with pools_from(partial(Player, list(np.load(path).values()))):

@@ -145,7 +145,7 @@ class Contest:
     @contextmanager
     def _tolka(self, model):
         from tolka import Client
-        from tolka.bundle_cache import cached_bundle
+        from tolka.local.bundle_cache import cached_bundle
         from tolka.service.manifest import PRECISIONS
 
         device = self.arguments.device

@@ -14,9 +14,9 @@ from benchmarks.measures import read_lines, spread
 from tests.reference import by_transformers, engine_search
 from tests.servers import running_server
 from tolka import Client
-from tolka.bundle_cache import cached_bundle
-from tolka.loading import DEFAULT_MODEL
-from tolka.service.engine.search import Query
+from tolka.local.bundle_cache import cached_bundle
+from tolka.local.loading import DEFAULT_MODEL
+from tolka.service.engine.scheduling.search import Query
 
 LINES_BY_BEAM_SIZE = {1: 200, 4: 100}
 

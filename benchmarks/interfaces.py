@@ -15,8 +15,8 @@ from unittest.mock import patch
 from benchmarks.measures import alternate, print_header, print_row, read_lines, spread, timed
 from tests.servers import TOLKA, running_server
 from tolka import Client, Translator
-from tolka.loading import DEFAULT_MODEL
-from tolka.service.text.contract import Rendered
+from tolka.local.loading import DEFAULT_MODEL
+from tolka.service.text.document import Rendered
 
 LANGUAGES = {"to": "de", "source": "en"}
 
@@ -70,8 +70,8 @@ class Line(NamedTuple):
 
 def without_text_layer(translate, lines):
     with (
-        patch("tolka.service.translator.split_document", lambda text, *_: list(map(Line, text.split("\n")))),
-        patch("tolka.service.served_model.ServedModel.shows_doubt", False),  # so it takes no detours either
+        patch("tolka.service.pipeline.translator.split_document", lambda text, *_: list(map(Line, text.split("\n")))),
+        patch("tolka.service.pipeline.served_model.ServedModel.shows_doubt", False),  # so it takes no detours either
     ):
         return translate(lines)
 

@@ -14,7 +14,7 @@ from unittest.mock import patch
 
 from benchmarks.measures import print_header, print_row, read_lines, timed
 from tolka import Translator
-from tolka.loading import DEFAULT_MODEL
+from tolka.local.loading import DEFAULT_MODEL
 from tolka.service.engine.cpu import c_api
 
 

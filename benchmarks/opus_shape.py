@@ -21,10 +21,10 @@ from benchmarks.measures import alternate, timed
 from benchmarks.peer import Setting
 from tests.reference import engine_search
 from tests.toy import train_sentencepiece
-from tolka.export import preview
+from tolka.export.calibration import preview
 from tolka.export.exporter import export_bundle
 from tolka.service.engine.cpus import usable_cpus
-from tolka.service.engine.search import Query
+from tolka.service.engine.scheduling.search import Query
 
 VOCABULARY, SENTENCES, TARGET_TOKENS = 58_101, 384, 28
 PREVIEWS = {"no preview": ("_MIN_VOCABULARY", VOCABULARY + 1), "preview of rank 256": ("_RANK_STEP", 256)}

@@ -14,7 +14,7 @@ from sacrebleu import corpus_bleu
 from benchmarks.measures import print_header, print_row, read_lines, spread
 from tests.servers import running_server
 from tolka import Client
-from tolka.loading import DEFAULT_MODEL
+from tolka.local.loading import DEFAULT_MODEL
 
 NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}(?: [A-Z][a-z]+)*\b")
 

@@ -1,1 +1,4 @@
-"""Checkpoint to bundle: ONNX graphs, quantisation and verification."""
+"""Checkpoint -> bundle. `exporter` drives it.
+
+May import `model`, and of `service` the manifest, the tokenizer and the engine.
+"""

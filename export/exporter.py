@@ -6,19 +6,19 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from tolka.export.alignment_heads import alignment_heads
-from tolka.export.calibration import decode_sample
-from tolka.export.choice import ExactChoice
-from tolka.export.cpu_graphs import cpu_graphs
-from tolka.export.cuda_graphs import cuda_graphs
-from tolka.export.half import check_range, halve
-from tolka.export.inspect_graph import inspect_graph
-from tolka.export.int8_cache import fit_cache
-from tolka.export.preview import fit_preview
-from tolka.export.projections import Projections
-from tolka.export.quantise import quantise
+from tolka.export.calibration.alignment_heads import alignment_heads
+from tolka.export.calibration.preview import fit_preview
+from tolka.export.calibration.samples import decode_sample
+from tolka.export.graphs.choice import ExactChoice
+from tolka.export.graphs.cpu import cpu_graphs
+from tolka.export.graphs.cuda import cuda_graphs
+from tolka.export.graphs.inspection import inspect_graph
+from tolka.export.graphs.projections import Projections
+from tolka.export.graphs.tracing import Graph
+from tolka.export.precision.float16 import check_range, halve
+from tolka.export.precision.int8 import quantise
+from tolka.export.precision.int8_cache import fit_cache
 from tolka.export.staging import staged
-from tolka.export.tracing import Graph
 from tolka.export.verify import verify
 from tolka.export.weights import write_graphs
 from tolka.model.checkpoint import Checkpoint, load_checkpoint

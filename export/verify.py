@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from tolka.export.calibration import decode_sample
-from tolka.export.choice import ExactChoice
+from tolka.export.calibration.samples import decode_sample
+from tolka.export.graphs.choice import ExactChoice
 from tolka.model.checkpoint import Checkpoint
 from tolka.service.engine.bundle import Bundle
 from tolka.service.engine.devices import open_backend

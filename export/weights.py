@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from tolka.export.tracing import Graph
+from tolka.export.graphs.tracing import Graph
 
 WEIGHTS_FILE = "weights.bin"
 _INLINE_BYTES = 1024  # shapes and axes must be in the graph, where shape inference can read them

@@ -8,9 +8,9 @@ import torch
 from tolka.service.engine.bundle import Bundle
 from tolka.service.engine.devices import open_backend
 from tolka.service.engine.engine import Engine
-from tolka.service.engine.sentence import Caller
-from tolka.service.metrics import Metrics
+from tolka.service.engine.scheduling.submission import Caller
 from tolka.service.options import Options
+from tolka.service.telemetry.metrics import Metrics
 
 
 @torch.no_grad()

@@ -34,8 +34,8 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from tolka.client import AsyncClient, Client
-    from tolka.in_process import Translator
+    from tolka.client.clients import AsyncClient, Client
+    from tolka.local.translator import Translator
     from tolka.service.errors import (
         DeadlineError,
         InvalidRequestError,
@@ -64,7 +64,9 @@ else:
         if name not in __all__:
             raise AttributeError(f"module 'tolka' has no attribute {name!r}")
         home = "service.errors" if name.endswith("Error") else "service.messages"
-        home = {"Translator": "in_process", "Client": "client", "AsyncClient": "client"}.get(name, home)
+        home = {"Translator": "local.translator", "Client": "client.clients", "AsyncClient": "client.clients"}.get(
+            name, home
+        )
         globals()[name] = getattr(import_module(f"tolka.{home}"), name)
         return globals()[name]
 

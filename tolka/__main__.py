@@ -1,5 +1,5 @@
 """`python -m tolka`."""
 
-from tolka.cli import main
+from tolka.cli.main import main
 
 main()

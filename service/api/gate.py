@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from tolka.service import logs
 from tolka.service.api.keys import ApiKeys
 from tolka.service.errors import TolkaError, UnauthenticatedError, UnavailableError, status_of
-from tolka.service.metrics import Metrics
+from tolka.service.telemetry import logs
+from tolka.service.telemetry.metrics import Metrics
 
 if TYPE_CHECKING:
-    from tolka.service.translator import AsyncTranslator
+    from tolka.service.pipeline.translator import AsyncTranslator
 
 # Long enough to span a restart from a bundle, so a balancer that sends calls too early loses none.
 _WAIT_FOR_LOADING_SECONDS = 3.0

@@ -5,8 +5,8 @@ import hmac
 from collections.abc import Mapping
 from pathlib import Path
 
+from tolka.service.api.settings import Settings
 from tolka.service.errors import SetupError
-from tolka.service.settings import Settings
 
 
 class ApiKeys:

@@ -10,11 +10,11 @@ from functools import partial
 from aiohttp import web
 
 from tolka.service.api.gate import Gate
-from tolka.service.api.grpc_api import make_grpc_server
-from tolka.service.api.http_app import HttpConnection, make_http_app
+from tolka.service.api.grpc.tolka_v1 import make_grpc_server
+from tolka.service.api.http.app import HttpConnection, make_http_app
+from tolka.service.api.settings import Settings
 from tolka.service.api.tls import load_tls
 from tolka.service.errors import SetupError
-from tolka.service.settings import Settings
 
 # For the last answers to leave once their handlers have returned.
 _FLUSH_SECONDS = 3.0

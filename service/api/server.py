@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING
 from tolka.service.api.gate import Gate
 from tolka.service.api.keys import ApiKeys
 from tolka.service.api.ports import Ports
-from tolka.service.logs import log_event
-from tolka.service.metrics import Metrics
-from tolka.service.settings import Settings
+from tolka.service.api.settings import Settings
+from tolka.service.telemetry.logs import log_event
+from tolka.service.telemetry.metrics import Metrics
 
 if TYPE_CHECKING:
-    from tolka.service.translator import AsyncTranslator
+    from tolka.service.pipeline.translator import AsyncTranslator
 
 _log = logging.getLogger(__name__)
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import grpc
 
+from tolka.service.api.settings import Settings
 from tolka.service.errors import SetupError
-from tolka.service.settings import Settings
 
 
 @dataclass(frozen=True)

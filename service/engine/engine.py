@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from tolka.service.engine.backend import Backend
 from tolka.service.engine.bundle import Bundle
-from tolka.service.engine.dispatch import Dispatch, Errand, Lane
-from tolka.service.engine.search import Hypothesis, Query
-from tolka.service.engine.sentence import Caller, Sentence
-from tolka.service.engine.worker import Worker
+from tolka.service.engine.scheduling.dispatch import Dispatch, Errand, Lane
+from tolka.service.engine.scheduling.search import Hypothesis, Query
+from tolka.service.engine.scheduling.submission import Caller, Sentence
+from tolka.service.engine.scheduling.worker import Worker
 from tolka.service.errors import InvalidRequestError, UnavailableError
-from tolka.service.metrics import Metrics
+from tolka.service.telemetry.metrics import Metrics
 
 
 class AttentionWeights(NamedTuple):

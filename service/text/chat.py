@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import regex
 
-from tolka.service.text.pieces import Kind, Piece, literal
+from tolka.service.text.chunks import Kind, Piece, literal
 
 _CONTRACTIONS = "I'm I've aren't can't couldn't didn't doesn't don't isn't that's wasn't what's won't you're"
 _FULL_FORMS = {word.lower().replace("'", ""): word for word in _CONTRACTIONS.split()} | {

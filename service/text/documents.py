@@ -2,11 +2,11 @@
 
 from tolka.service.errors import InvalidRequestError
 from tolka.service.messages import Format
-from tolka.service.text.contract import Document, Vocabulary
+from tolka.service.text.document import Document, Vocabulary
+from tolka.service.text.formats.plain import split_plain
 from tolka.service.text.groups import compact
 from tolka.service.text.job import Job
-from tolka.service.text.passages import Splitter
-from tolka.service.text.plain import split_plain
+from tolka.service.text.split.passages import Splitter
 
 __all__ = ["MAX_CHARACTERS", "Job", "split_document"]
 
@@ -27,14 +27,14 @@ def _split(text: str, format: Format, splitter: Splitter) -> Document:
         case Format.TEXT:
             return split_plain(text, splitter)
         case Format.HTML:
-            from tolka.service.text.html import split_html
+            from tolka.service.text.formats.html import split_html
 
             return split_html(text, splitter)
         case Format.MARKDOWN:
-            from tolka.service.text.markdown import split_markdown
+            from tolka.service.text.formats.markdown import split_markdown
 
             return split_markdown(text, splitter)
         case Format.SUBTITLES:
-            from tolka.service.text.subtitles import split_subtitles
+            from tolka.service.text.formats.subtitles import split_subtitles
 
             return split_subtitles(text, splitter)

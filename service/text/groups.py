@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from tolka.service.messages import TranslationWarning
-from tolka.service.text.contract import Document, Model, Rendered, Segment
+from tolka.service.text.document import Document, Model, Rendered, Segment
 
 _AT_ONCE = 32  # one huge paragraph must not flood the model's queue
 

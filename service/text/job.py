@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from tolka.service.text.glossary import Glossary
+from tolka.service.text.protect.glossary import Glossary
 
 
 @dataclass(frozen=True)

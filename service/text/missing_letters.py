@@ -6,7 +6,7 @@ and "nderung". The neighbouring letters tell which one it was.
 
 import regex
 
-from tolka.service.text.contract import UNKNOWN
+from tolka.service.text.document import UNKNOWN
 
 # For each language, in order: a letter, and where it fits. `_` is the gap.
 _RULES = {

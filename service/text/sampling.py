@@ -5,7 +5,7 @@ from html import unescape
 import regex
 
 from tolka.service.messages import Format
-from tolka.service.text.patterns import find_protected
+from tolka.service.text.protect.patterns import find_protected
 from tolka.service.text.words import UNSPACED
 
 _MOST_READ = 200_000  # characters: enough to get past a page's styles and scripts

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from tests.deploy.programs import DEPLOY, ROOT, run
-from tolka.service.settings import Settings
+from tolka.service.api.settings import Settings
 
 KUBERNETES_VERSION = "1.33"
 DEFAULTS = Settings()

@@ -11,7 +11,7 @@ import yaml
 from tests.deploy.programs import DEPLOY, ROOT, eventually, free_addresses, run, running
 from tests.deploy.web import fetch_json
 from tests.toy import sentence_pairs
-from tolka.service.metrics import Metrics
+from tolka.service.telemetry.metrics import Metrics
 
 PROMETHEUS = DEPLOY / "prometheus"
 ALERTS = yaml.safe_load((PROMETHEUS / "alerts.yaml").read_text())["groups"][0]["rules"]

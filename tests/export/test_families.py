@@ -7,7 +7,7 @@ from tests.reference import assert_same_search
 from tests.toy import PAIRS, reference_input, sentence_pairs, toy_checkpoint
 from tolka import Translator
 from tolka.export.exporter import export_bundle
-from tolka.service.engine.search import Query
+from tolka.service.engine.scheduling.search import Query
 
 slow = pytest.mark.slow  # these share their graphs' layout with a family that every run covers
 

@@ -11,10 +11,10 @@ import pytest
 import torch
 
 from tests.toy import toy_checkpoint
-from tolka.export.calibration import decode_sample
+from tolka.export.calibration.preview import fit_preview
+from tolka.export.calibration.samples import decode_sample
 from tolka.export.exporter import export_bundle
-from tolka.export.int8_cache import fit_cache
-from tolka.export.preview import fit_preview
+from tolka.export.precision.int8_cache import fit_cache
 from tolka.export.staging import staged
 from tolka.export.verify import verify
 from tolka.model.checkpoint import load_checkpoint, save_checkpoint

@@ -4,7 +4,7 @@ import pytest
 from tests.conftest import T5
 from tests.prose import SENTENCES
 from tests.reference import assert_same_search
-from tolka.service.engine.search import Query
+from tolka.service.engine.scheduling.search import Query
 from tolka.service.manifest import read_manifest
 
 

@@ -3,7 +3,7 @@
 import torch
 
 from tolka.model.checkpoint import Checkpoint
-from tolka.service.routing import Router
+from tolka.service.pipeline.routing import Router
 
 
 def model_input(checkpoint: Checkpoint, text: str, source: str, target: str) -> tuple[list[int], list[int]]:

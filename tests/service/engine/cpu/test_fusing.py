@@ -12,7 +12,9 @@ import torch
 from tests.conftest import ROOT
 from tests.toy import sentence_pairs, train_sentencepiece
 from tolka import Translator
-from tolka.export import exporter, int8_cache, preview
+from tolka.export import exporter
+from tolka.export.calibration import preview
+from tolka.export.precision import int8_cache
 from tolka.model.checkpoint import save_checkpoint
 from tolka.model.config import Config
 from tolka.model.transformer import Transformer

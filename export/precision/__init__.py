@@ -1,0 +1,1 @@
+"""int8 weights, the int8 cache and float16. May import `calibration` and `graphs`."""

@@ -1,0 +1,150 @@
+"""The HTTP port: its routes, and what is done around every request."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from prometheus_client.exposition import choose_encoder
+
+from tolka.protos.wire import REQUEST_ID_HEADER
+from tolka.service.api.gate import Gate, choose_request_id
+from tolka.service.api.http.libretranslate import HttpApi, json_response
+from tolka.service.api.http.openapi import describe_api
+from tolka.service.api.http.schemas import Failure, Health
+from tolka.service.api.settings import Settings
+from tolka.service.errors import OverloadedError, TolkaError, UnavailableError, status_of
+
+WEB_FOLDER = Path(__file__).parents[1] / "web"
+
+_SAFETY_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; font-src 'self'; "
+        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-cache",
+    "Server": "Tolka",
+}
+_CORS_HEADERS = {
+    "Access-Control-Allow-Headers": "Authorization, Content-Type, X-Api-Key, X-Request-Id",
+    "Access-Control-Expose-Headers": "X-Request-Id",
+    "Vary": "Origin",
+}
+# deep-translator sends its text in the query string.
+_MAX_REQUEST_LINE_BYTES = 128 * 1024
+
+
+class HttpConnection(web.RequestHandler):
+    def __init__(self, server: web.Server) -> None:
+        super().__init__(
+            server,
+            loop=asyncio.get_running_loop(),
+            access_log=None,  # type: ignore[arg-type]  # it would hold query strings
+            max_line_size=_MAX_REQUEST_LINE_BYTES,
+        )
+
+    def handle_error(
+        self, request: web.BaseRequest, status: int = 500, exc: BaseException | None = None, message: str | None = None
+    ) -> web.StreamResponse:
+        """aiohttp's answer to a request that it cannot parse would quote it, with its key and text."""
+        usual = super().handle_error(request, status, exc, message)
+        if status != 400:
+            return usual
+        cause = f"The request is not valid HTTP, or its address is longer than {_MAX_REQUEST_LINE_BYTES} bytes."
+        response = json_response(Failure(error=f"{cause} Send long texts in the body."), status)
+        response.force_close()
+        return response
+
+
+def make_http_app(gate: Gate, settings: Settings) -> web.Application:
+    app = web.Application(client_max_size=settings.max_message_bytes, middlewares=[_unrouted_as_json])
+    app.on_response_prepare.append(partial(_add_headers, settings))
+    guarded = partial(_guarded, gate, settings)
+    api = HttpApi(gate, settings.limits)
+    for method, path, handler in (
+        ("POST", "/translate", api.translate),
+        ("POST", "/detect", api.detect),
+        ("POST", "/explain", api.explain),
+        ("GET", "/languages", api.languages),
+        ("GET", "/frontend/settings", api.frontend_settings),
+        ("GET", "/openapi.json", _openapi),
+    ):
+        # Clients join a base address, with or without its slash, to a path.
+        for spelling in (path, f"/{path}", f"{path}/"):
+            app.router.add_route(method, spelling, guarded(f"{method} {path}", handler))
+            if settings.cors_origins:
+                app.router.add_route("OPTIONS", spelling, _preflight)
+
+    # These hold nothing of any caller's, and probes and Prometheus bring neither key nor certificate.
+    app.router.add_get("/health", partial(_health, gate, lambda: gate.ready))
+    app.router.add_get("/health/live", partial(_health, gate, lambda: gate.live))
+    app.router.add_get("/metrics", partial(_metrics, gate))
+    app.router.add_get("/", _page)
+    app.router.add_static("/static", WEB_FOLDER)
+    return app
+
+
+def _guarded(
+    gate: Gate, settings: Settings, name: str, handler: Callable[[web.Request], Awaitable[web.Response]]
+) -> Handler:
+    async def handle(request: web.Request) -> web.Response:
+        request_id = choose_request_id(request.headers.get(REQUEST_ID_HEADER))
+        try:
+            with gate.call(name, request_id):
+                if settings.tls_client_ca and not request.get_extra_info("peercert"):
+                    raise gate.refuse_stranger("This server needs a client certificate. Ask its operator for one.")
+                response = await handler(request)
+        except TolkaError as error:
+            response = json_response(Failure(error=str(error)), status_of(error).http)
+            if isinstance(error, OverloadedError | UnavailableError):
+                response.headers["Retry-After"] = "1"
+        response.headers[REQUEST_ID_HEADER] = request_id
+        if gate.stopping:
+            response.force_close()  # or the caller's next request could meet the connection as it closes
+        return response
+
+    return handle
+
+
+@web.middleware
+async def _unrouted_as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except (web.HTTPNotFound, web.HTTPMethodNotAllowed) as error:
+        response = json_response(Failure(error=f"{error.reason}. /openapi.json lists what is offered."), error.status)
+        if "Allow" in error.headers:
+            response.headers["Allow"] = error.headers["Allow"]
+        return response
+
+
+async def _add_headers(settings: Settings, request: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(_SAFETY_HEADERS)
+    for allowed in settings.cors_origins:
+        if allowed in ("*", request.headers.get("Origin")):
+            response.headers.update(_CORS_HEADERS | {"Access-Control-Allow-Origin": allowed})
+
+
+async def _preflight(request: web.Request) -> web.Response:
+    return web.Response(status=204)
+
+
+async def _health(gate: Gate, good: Callable[[], bool], request: web.Request) -> web.Response:
+    return json_response(Health(status=gate.state), 200 if good() else 503)
+
+
+async def _metrics(gate: Gate, request: web.Request) -> web.Response:
+    encode, content_type = choose_encoder(request.headers.get("Accept", ""))
+    return web.Response(body=encode(gate.metrics.registry), headers={"Content-Type": content_type})
+
+
+async def _openapi(request: web.Request) -> web.Response:
+    return json_response(describe_api(version("tolka")))
+
+
+async def _page(request: web.Request) -> web.FileResponse:
+    return web.FileResponse(WEB_FOLDER / "index.html")

@@ -1,0 +1,99 @@
+"""The meeting point of callers and workers: all waiting work, behind one lock."""
+
+import math
+import threading
+from collections import defaultdict, deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, NamedTuple
+
+from tolka.service.engine.bundle import Bundle
+from tolka.service.engine.scheduling.submission import Caller, Sentence, settle
+from tolka.service.engine.scheduling.waiting import Waiting
+from tolka.service.errors import TolkaError
+
+
+class Lane(NamedTuple):
+    """Sentences that can share a batch."""
+
+    bundle: Bundle
+    short: bool
+
+
+class Errand(NamedTuple):
+    """Work other than a step. It is given the worker's number."""
+
+    run: Callable[[int], Any]
+    result: Future[Any]
+
+
+class Dispatch:
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._waiting: defaultdict[Lane, Waiting] = defaultdict(Waiting)
+        self._errands: dict[Caller, deque[Errand]] = {}  # in order of turn
+        self._busy: set[int] = set()
+        self.closed: TolkaError | None = None
+
+    def add(self, lane: Lane, caller: Caller, sentence: Sentence) -> None:
+        with self._changed:
+            self._announce()
+            self._waiting[lane].add(caller, sentence)
+
+    def add_errand(self, caller: Caller, errand: Errand) -> None:
+        with self._changed:
+            self._announce()
+            self._errands.setdefault(caller, deque()).append(errand)
+
+    def depth(self) -> int:
+        with self._changed:
+            return sum(map(len, self._waiting.values()))
+
+    def alone(self) -> bool:
+        """Whether the worker that asks is the only one with work."""
+        return len(self._busy) <= 1 and not self.depth()
+
+    def pending(self) -> list[Lane | None]:
+        """The lanes in which sentences wait, and None if an errand does."""
+        with self._changed:
+            lanes: list[Lane | None] = [lane for lane, waiting in self._waiting.items() if waiting]
+            return [*lanes, None] if self._errands else lanes
+
+    def take(self, lane: Lane, rows: int, kv_bytes: float, tokens: int, at_least_one: bool) -> list[Sentence]:
+        with self._changed:
+            return self._waiting[lane].take(rows, kv_bytes, tokens, at_least_one)
+
+    def take_errand(self) -> Errand | None:
+        with self._changed:
+            if not self._errands:
+                return None
+            caller = next(iter(self._errands))
+            errands = self._errands.pop(caller)
+            if len(errands) > 1:
+                self._errands[caller] = errands
+            return errands.popleft()
+
+    def rest(self, worker: int, seconds: float) -> bool:
+        """Wait for work, or for the end. False if neither came in time."""
+        with self._changed:
+            self._busy.discard(worker)
+            woken = self._changed.wait_for(lambda: bool(self.closed or self.pending()), seconds)
+            if woken:
+                self._busy.add(worker)
+            return woken
+
+    def close(self, reason: TolkaError) -> None:
+        with self._changed:
+            self.closed = self.closed or reason
+            for waiting in self._waiting.values():
+                while waiting:
+                    for sentence in waiting.take(0, math.inf, math.inf, at_least_one=True):
+                        settle(sentence.result, reason)
+            while errand := self.take_errand():
+                settle(errand.result, reason)
+            self._changed.notify_all()
+
+    def _announce(self) -> None:
+        if self.closed:
+            raise type(self.closed)(*self.closed.args)
+        self._changed.notify()

@@ -1,0 +1,82 @@
+"""Remembers translated sentences, and lets equal sentences in flight share one search."""
+
+import asyncio
+import sys
+from collections import OrderedDict
+from collections.abc import Callable, Coroutine, Hashable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from tolka.service.telemetry.metrics import Metrics
+
+_ENTRY_BYTES = 400  # the key, the table's slot and the tuples, beside the strings
+_CANDIDATE_BYTES = 100
+
+
+class Candidate(NamedTuple):
+    text: str
+    score: float
+    complete: bool
+    doubtful: bool = False
+
+
+Candidates = tuple[Candidate, ...]
+
+
+class Key(NamedTuple):
+    sentence: str
+    setting: Hashable  # all else that affects the result
+
+
+@dataclass(slots=True)
+class _Flight:
+    task: asyncio.Task[Candidates]
+    passengers: int = 0
+
+
+class SentenceCache:
+    """For use on one event loop. With no bytes to use, it does nothing."""
+
+    def __init__(self, max_bytes: int, metrics: Metrics) -> None:
+        self._max_bytes, self._bytes = max_bytes, 0
+        self._entries: OrderedDict[Key, Candidates] = OrderedDict()  # least recently used first
+        self._flights: dict[tuple[Key, bool], _Flight] = {}
+        self._lookups = {result: metrics.cache_lookups.labels(result) for result in ("hit", "merged", "miss")}
+        metrics.cache_bytes.set_function(lambda: self._bytes)
+
+    async def get(self, key: Key, urgent: bool, search: Callable[[], Coroutine[Any, Any, Candidates]]) -> Candidates:
+        """An urgent caller never joins a search that may still be queued behind a long text."""
+        if not self._max_bytes:
+            return await search()
+        if key in self._entries:
+            self._lookups["hit"].inc()
+            self._entries.move_to_end(key)
+            return self._entries[key]
+        flight = self._flights.get((key, urgent))
+        self._lookups["merged" if flight else "miss"].inc()
+        if not flight:
+            flight = self._flights[key, urgent] = _Flight(asyncio.create_task(search()))
+        flight.passengers += 1
+        try:
+            found = await asyncio.shield(flight.task)
+        finally:
+            flight.passengers -= 1
+            if not flight.passengers:
+                flight.task.cancel()
+                del self._flights[key, urgent]
+        self._remember(key, found)
+        return found
+
+    def _remember(self, key: Key, found: Candidates) -> None:
+        if key in self._entries:
+            return
+        self._entries[key] = found
+        self._bytes += _size(key, found)
+        while self._bytes > self._max_bytes:
+            self._bytes -= _size(*self._entries.popitem(last=False))
+
+
+def _size(key: Key, found: Candidates) -> int:
+    return (
+        _ENTRY_BYTES + sys.getsizeof(key.sentence) + sum(_CANDIDATE_BYTES + sys.getsizeof(each.text) for each in found)
+    )

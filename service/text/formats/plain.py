@@ -1,0 +1,88 @@
+"""Plain text. Each line stands alone, unless it was plainly wrapped in the middle of a sentence."""
+
+from collections.abc import Iterator
+
+import regex
+
+from tolka.service.text.chunks import Kind, Piece, literal, space, tag
+from tolka.service.text.document import Document
+from tolka.service.text.split.passages import Splitter
+
+_LINE_END = regex.compile(r"(?<![^\S\r\n])([^\S\r\n]*+(?:\r\n|[\r\n])\s*+(?:(?:>++ )++(?=\S))?)")
+_ONE_LINE_END = regex.compile(r"[ \t]*(?:\r\n|[\r\n])[ \t>]*")
+_ENDS_SENTENCE = regex.compile(r"(?r)\p{STerm}[\"'”’»)]*\s*$")
+_LOWER_CASE_WORD = regex.compile(r"\p{Ll}++(?![.)] )")
+_ENDS_OPEN = regex.compile(r"(?r) (?:an?|and|at|but|by|for|from|in|of|on|or|that|the|to|with)")
+_SHORTEST_WRAPPED_LINE = 40
+
+_COLUMN = r"\t\s*+|[ ]{3}\s*+|[\v\f\x85\u2028\u2029]"
+_COLUMNS = regex.compile(f"({_COLUMN})")
+# In an ICU message, such as `{n, plural, one {# file} other {# files}}`, only the branches are text.
+_ICU_HEAD = r"\{\s*+\w++\s*+,\s*+(?:plural|select|selectordinal)\s*+,[^{}]{1,100}\{"
+_ICU_START = regex.compile(_ICU_HEAD)
+_ICU_SYNTAX = regex.compile(rf"({_ICU_HEAD}|\{{[^{{}}]{{1,100}}\}}(*SKIP)(*FAIL)|\}}\s*+=?\w++\s*+\{{|\}}|{_COLUMN})")
+_PAIR = regex.compile(
+    r"(?P<opening><(?P<name>\w{1,30})(?: [^<>]{1,500})?>)(?=\S)(?P<words>[^<>]{1,500})(?<=\S)(?P<closing></(?P=name)>)"
+    r"|(?<!\S)(?P<opening>(?P<name>\*\*?|_))(?P<words>\p{L}[\w ,.'’!?-]{1,200}?)(?<![ _])"
+    r"(?P<closing>(?P=name))(?=[.,:;!?]*+(?!\S))"
+)
+# The access key of a menu item: "&Open", "Save &as", "E&xit".
+_ACCESS_KEY = regex.compile(r"((?:\p{L}++ ){0,5}(?:\p{Lu}\p{Ll}?(?=&\p{Ll}))?)&(\p{L}\p{Ll}*+(?: \p{L}++){0,5}[.…:]*+)")
+
+
+def split_plain(text: str, splitter: Splitter) -> Document:
+    document: Document = []
+    for part in _passages(text):
+        document += [part] if isinstance(part, str) else splitter.split(part, str)
+    return document
+
+
+def _passages(text: str) -> Iterator[str | list[Piece]]:
+    parts = _LINE_END.split(text) if "\n" in text or "\r" in text else [text]
+    lines, ends = parts[::2], [*parts[1::2], ""]
+    wrapped = _find_wrapped(lines, ends)
+    pieces: list[Piece] = []
+    for line, end, continues in zip(lines, ends, wrapped, strict=True):
+        columns = (_ICU_SYNTAX if "{" in line and _ICU_START.search(line) else _COLUMNS).split(line)
+        for column, separator in zip(columns[:-1:2], columns[1::2], strict=True):
+            yield [*pieces, *_read(column)]
+            yield separator
+            pieces = []
+        pieces += _read(columns[-1])
+        if continues:
+            pieces.append(space(end, Kind.WRAP))
+        else:
+            yield pieces
+            yield end
+            pieces = []
+
+
+def _find_wrapped(lines: list[str], ends: list[str]) -> list[bool]:
+    """Long lines that break off, go on in lower case, and lead to the end of a sentence. A list does not."""
+    wrapped = [False] * len(lines)
+    for index in reversed(range(len(lines) - 1)):
+        line, following = lines[index], lines[index + 1]
+        wrapped[index] = bool(
+            len(line) >= _SHORTEST_WRAPPED_LINE
+            and (_LOWER_CASE_WORD.match(following) or (following[:1].isalpha() and _ENDS_OPEN.match(line)))
+            and _ONE_LINE_END.fullmatch(ends[index])
+            and not _ENDS_SENTENCE.match(line)
+            and "\t" not in line
+            and (wrapped[index + 1] or _ENDS_SENTENCE.match(following) or ". " in following)
+        )
+    return wrapped
+
+
+def _read(text: str) -> Iterator[Piece]:
+    """Tags that hug words, a chat's `*emphasis*` and a menu's access key are markup even in plain text."""
+    if "&" in text and (item := _ACCESS_KEY.fullmatch(text)):
+        yield from (literal(item[1]), tag(Kind.OPEN, "&"), literal(item[2]))
+        return
+    done = 0
+    if "</" in text or "*" in text or "_" in text:
+        for pair in _PAIR.finditer(text):
+            opening, name, words, closing = pair.group("opening", "name", "words", "closing")
+            yield from (literal(text[done : pair.start()]), tag(Kind.OPEN, opening, name))
+            yield from (literal(words), tag(Kind.CLOSE, closing, name))
+            done = pair.end()
+    yield literal(text[done:])

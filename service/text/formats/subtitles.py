@@ -1,0 +1,129 @@
+"""SRT and WebVTT. A sentence that runs over several cues is translated whole and shared out among them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import regex
+
+from tolka.service.errors import InvalidRequestError
+from tolka.service.text.chunks import Kind, Piece, literal, space, tag, text_of
+from tolka.service.text.document import Document
+from tolka.service.text.formats.html import escape_text, read_text
+from tolka.service.text.split.passages import Splitter
+
+_LINE = regex.compile(r"[^\r\n]*+(?:\r\n|[\r\n]|$)")
+_TIME = r"(?:(\d{1,4}):)?(\d{1,2}):(\d{1,2})(?:[.,](\d{1,3}))?"
+_TIMING = regex.compile(rf"\s*+{_TIME}\s*+-->\s*+{_TIME}")
+_MARKUP = regex.compile(r"<(/?)([A-Za-z]++)[^<>]{0,200}>|<\d[\d:.]{0,20}>|\{\\[^{}]{0,200}\}")
+_NEW_VOICE = regex.compile(r"\s*+(?:[-–—]|>>|[\[(♪♫#]|\p{Lu}[\p{Lu} ]{1,30}:)")
+_SPEAKER = regex.compile(r"[-–— ]{0,3}\p{Lu}[\p{Lu}\d ]{1,30}: (?=.{0,200}\p{Ll})")
+_ENDS_SENTENCE = regex.compile(r"(?r)[\p{STerm}…][\"'”’»]*\s*$")
+_LEADING_DOTS = regex.compile(r"(?:\.{2,}+|…) ?(?=\w)")
+_TRAILING_DOTS = regex.compile(r"(?r)(?<=\w)(?:\.{2,}+|…)")
+_LONGEST_PAUSE_S = 3.0  # within one sentence
+
+
+class _Line(NamedTuple):
+    start: int
+    end: int
+    pause_s: float | None  # since the previous cue; None after the first line of a cue
+    pieces: list[Piece]
+    text: str
+
+
+def split_subtitles(text: str, splitter: Splitter) -> Document:
+    is_webvtt = text.lstrip().startswith("WEBVTT")
+    escape = _escape_webvtt if is_webvtt else _escape_srt
+    lines = list(_cue_lines(text, is_webvtt))
+    if not lines and not is_webvtt and "-->" not in text and any(map(str.isalpha, text)):
+        raise InvalidRequestError("The text has no SRT or WebVTT cues. Check it, or choose another format.")
+    is_punctuated = 5 * sum(bool(_ENDS_SENTENCE.match(line.text)) for line in lines) >= len(lines)
+
+    document: Document = []
+    passage: list[Piece] = []
+    previous = None
+    for line in lines:
+        between = text[previous.end if previous else 0 : line.start]
+        if previous and _continues(previous, line, is_punctuated) and "<v" not in text[line.start : line.start + 2]:
+            kind = Kind.WRAP if line.pause_s is None else Kind.CUE
+            passage[-1:] = [*_join(passage[-1], space(between, kind), line.pieces[0]), *line.pieces[1:]]
+        else:
+            document += [*splitter.split(passage, escape), between]
+            passage = [*line.pieces]
+        previous = line
+    return [*document, *splitter.split(passage, escape), text[previous.end if previous else 0 :]]
+
+
+def _join(last: Piece, gap: Piece, first: Piece) -> list[Piece]:
+    """Dots that carry a sentence over, as in "I would... / ...but no", belong to the break and not to the sentence."""
+    leading = _LEADING_DOTS.match(first.text) if first.text == first.raw else None
+    if not leading:
+        return [last, gap, first]
+    raw = f"{gap.raw}{leading[0]}"
+    if last.text == last.raw and (trailing := _TRAILING_DOTS.match(last.text)):
+        last, raw = literal(last.text[: trailing.start()]), trailing[0] + raw
+    return [last, space(raw, gap.kind), literal(first.text[leading.end() :])]
+
+
+def _cue_lines(text: str, is_webvtt: bool) -> Iterator[_Line]:
+    lines = [match for match in _LINE.finditer(text) if match[0]]
+    in_cue = False
+    pause_s: float | None = None
+    ended_s = 0.0
+    for index, match in enumerate(lines):
+        line = match[0].strip()
+        if timing := _TIMING.match(line):
+            in_cue, pause_s = True, _seconds(*timing.groups()[:4]) - ended_s
+            ended_s = _seconds(*timing.groups()[4:])
+        elif not line:
+            # Automatic WebVTT captions start a cue with a line of one space, which does not end it.
+            in_cue = in_cue and is_webvtt and match[0][0] not in "\r\n"
+        elif line.isdigit() and index + 1 < len(lines) and _TIMING.match(lines[index + 1][0]):
+            in_cue = False  # the next cue's number, with no blank line before it
+        elif in_cue:
+            start = match.start() + match[0].index(line)
+            if speaker := _SPEAKER.match(line):
+                start, line, pause_s = start + speaker.end(), line[speaker.end() :], float("inf")
+            pieces = list(_read(line))
+            yield _Line(start, start + len(line), pause_s, pieces, text_of(pieces).strip())
+            pause_s = None
+
+
+def _seconds(hours: str | None, minutes: str, seconds: str, fraction: str | None) -> float:
+    return int(hours or 0) * 3600 + int(minutes) * 60 + float(f"{seconds}.{fraction or 0}")
+
+
+def _read(line: str) -> Iterator[Piece]:
+    done = 0
+    for match in _MARKUP.finditer(line):
+        yield from read_text(line[done : match.start()], line[done : match.start()])
+        name = (match[2] or "").lower()
+        # A voice need not be closed, so it cannot be treated as half of a pair.
+        yield tag(Kind.POINT if name in ("", "v") else Kind.CLOSE if match[1] else Kind.OPEN, match[0], name)
+        done = match.end()
+    yield from read_text(line[done:], line[done:])
+
+
+def _continues(previous: _Line, line: _Line, is_punctuated: bool) -> bool:
+    """Whether a sentence may run on from one line to the next."""
+    if not previous.text or not line.text or _NEW_VOICE.match(line.text):
+        return False
+    is_aside = previous.text.rfind("(") > 0 and line.text[0].islower()  # and not the description of a sound
+    if previous.text[-1] in ("]♪♫" if is_aside else ")]♪♫"):
+        return False
+    if _LEADING_DOTS.match(line.text) and not _LEADING_DOTS.match(line.pieces[0].text):
+        return False  # behind a tag, the dots cannot join the break
+    if line.pause_s is None:
+        return True
+    if line.pause_s > _LONGEST_PAUSE_S:
+        return False
+    return not line.text[0].isupper() or (is_punctuated and not previous.text.istitle())
+
+
+def _escape_webvtt(text: str) -> str:
+    return escape_text(text).replace("{\\", "{")  # many players read SRT's `{\\...}` here too
+
+
+def _escape_srt(text: str) -> str:
+    """SRT has no escapes, so what a player would read as markup gives way to characters that look alike."""
+    return text.replace("-->", "→").replace("<", "‹").replace(">", "›").replace("{", "(").replace("}", ")")

@@ -1,0 +1,115 @@
+"""Turning what must not be translated into protected spans."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import regex
+
+from tolka.service.text.chunks import BREAKS, OBJECT, SPANS, TAGS, Cursor, Kind, Piece, raw_of, span, text_of
+from tolka.service.text.document import UNKNOWN, Vocabulary
+from tolka.service.text.groups import as_one
+from tolka.service.text.protect.glossary import Glossary
+from tolka.service.text.protect.patterns import find_protected
+from tolka.service.text.words import IN_WORD
+
+_WORD_OR_CHARACTER = regex.compile(rf"{IN_WORD}+|\S\p{{M}}*", regex.V1)
+_DECORATION = regex.compile(r"[\p{So}\p{Cc}\p{Co}•‣›→⇒]")
+
+
+class Range(NamedTuple):
+    start: int
+    end: int
+    kind: Kind = Kind.SPAN
+    replacement: str | None = None  # None: it comes back as written
+
+
+def find_ranges(
+    pieces: Sequence[Piece], vocabulary: Vocabulary, glossary: Glossary, escape: Callable[[str], str]
+) -> list[Range]:
+    """What to protect. Glossary terms are listed first, so that they win a tie."""
+    text = text_of(pieces)
+    found = [Range(start, end, replacement=escape(term)) for start, end, term in glossary.find(text)]
+    found += [Range(*match) for match in find_protected(text)]
+    found += _find_unspellable(pieces, text, vocabulary)
+    return without_overlaps(found)
+
+
+def without_overlaps(found: Iterable[Range]) -> list[Range]:
+    """In order. Of two that overlap, the one that starts first wins, then the longer."""
+    ranges: list[Range] = []
+    for candidate in sorted(found, key=lambda item: (item.start, -item.end)):
+        if not ranges or candidate.start >= ranges[-1].end:
+            ranges.append(candidate)
+        elif candidate.end > ranges[-1].end and candidate.replacement is None:
+            ranges.append(candidate._replace(start=ranges[-1].end))
+    return ranges
+
+
+def _find_unspellable(pieces: Sequence[Piece], text: str, vocabulary: Vocabulary) -> Iterator[Range]:
+    characters = set(text_of(piece for piece in pieces if piece.kind is Kind.TEXT)) - {" "}
+    unspellable = {c for c in characters if c < " " or c in (OBJECT, UNKNOWN) or not vocabulary.can_spell(c)}
+    if not unspellable:
+        return
+    # An upper-case sentence reaches the model in lower case, where more may be spellable.
+    if text.isupper():
+        unspellable = {c for c in unspellable if c == c.lower() or not all(map(vocabulary.can_spell, c.lower()))}
+    for match in _WORD_OR_CHARACTER.finditer(text):
+        if not unspellable.isdisjoint(match[0]):
+            yield Range(*match.span(), Kind.ORNAMENT if _DECORATION.match(match[0]) else Kind.SPAN)
+
+
+def protect(pieces: Sequence[Piece], ranges: Iterable[Range]) -> list[Piece]:
+    cursor = Cursor(pieces)
+    result: list[Piece] = []
+    for start, end, kind, replacement in ranges:
+        result += cursor.take(start)
+        result += cursor.take_widthless(TAGS)
+        inside = cursor.take(end)
+        if replacement is not None:
+            result += _replace(inside, replacement)
+        elif len(inside) == 1:
+            result.append(span(inside[0].raw, kind))
+        else:
+            _absorb_tags(result, inside, cursor, kind)
+    return result + cursor.take_rest()
+
+
+def _replace(inside: list[Piece], replacement: str) -> list[Piece]:
+    markup = [piece for piece in inside if piece.kind in TAGS or piece.kind in BREAKS]
+    opened = next((index for index, piece in enumerate(markup) if piece.kind is not Kind.OPEN), len(markup))
+    return [*markup[:opened], span(replacement), *markup[opened:]]
+
+
+def _absorb_tags(result: list[Piece], inside: list[Piece], cursor: Cursor, kind: Kind) -> None:
+    """Add one span for the likes of `#<b>tag</b>`, or several where the tags would not pair up within it."""
+    depth = lowest = 0
+    for piece in inside:
+        depth += (piece.kind is Kind.OPEN) - (piece.kind is Kind.CLOSE)
+        lowest = min(lowest, depth)
+    first = max(0, len(result) + lowest)
+    after = cursor.take_widthless({Kind.CLOSE}, most=depth - lowest)
+    if len(after) == depth - lowest and sum(piece.kind is Kind.OPEN for piece in result[first:]) == -lowest:
+        result[first:] = [span(as_one(raw_of(result[first:] + inside + after)), kind)]
+    else:
+        result += [piece if piece.kind in TAGS else span(piece.raw, Kind.ORDERED_SPAN) for piece in inside] + after
+
+
+def join_neighbours(pieces: Sequence[Piece]) -> list[Piece]:
+    """One span for each run of spans with at most a space between: the fewer stand-ins, the fewer to lose."""
+    joined: list[Piece] = []
+    first = 0
+    while first < len(pieces):
+        last = first
+        while pieces[last].kind in SPANS:
+            following = last + 1 + (last + 1 < len(pieces) and pieces[last + 1].text == " ")
+            if following >= len(pieces) or pieces[following].kind not in SPANS:
+                break
+            last = following
+        if last == first:
+            joined.append(pieces[first])
+        else:
+            run = pieces[first : last + 1]
+            ordered = any(piece.kind is Kind.ORDERED_SPAN for piece in run)
+            joined.append(span(as_one(raw_of(run)), Kind.ORDERED_SPAN if ordered else Kind.SPAN))
+        first = last + 1
+    return joined

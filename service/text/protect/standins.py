@@ -1,0 +1,94 @@
+"""A sentence as the model sees it: without markup, and with a short name in the place of each protected span."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import NamedTuple
+
+import regex
+
+from tolka.service.text.chunks import SPACES, SPANS, Kind, Piece, text_of
+from tolka.service.text.document import Vocabulary
+from tolka.service.text.protect import capitals
+from tolka.service.text.words import is_in_word
+
+
+class Naming(NamedTuple):
+    template: str
+    first: int
+    pattern: regex.Pattern[str]
+
+
+# Both read like product codes, which translation models have learned to copy. The second is for a retry.
+USUAL_NAMES = Naming("X{}X", 1, regex.compile(r"X\d+X"))
+OTHER_NAMES = Naming("Z{}", 71, regex.compile(r"Z\d+"))
+
+
+class StandIn(NamedTuple):
+    piece: Piece
+    # Whether it touched a word, as in `[X0X]here`. The model is shown a space there, which must go again.
+    joins_previous: bool
+    joins_next: bool
+
+
+class Mark(NamedTuple):
+    offset: int
+    piece: Piece
+
+
+@dataclass(frozen=True, slots=True)
+class Masked:
+    text: str
+    stand_ins: dict[str, StandIn]
+    marks: list[Mark]  # the tags and unusual spaces that were taken out
+    naming: Naming
+    upper_case: bool  # the whole of it was
+    shouted: list[tuple[int, int]]  # these parts of it were
+
+    def stand_ins_in(self, text: str) -> list[regex.Match[str]]:
+        if not self.stand_ins:
+            return []
+        return [match for match in self.naming.pattern.finditer(text) if match[0] in self.stand_ins]
+
+    def survives_in(self, translation: str) -> bool:
+        """Whether each stand-in came back once, none was made up, and those with a fixed order kept it."""
+        if not self.stand_ins:
+            return True
+        found = self.naming.pattern.findall(translation)
+        ordered = [name for name, stand_in in self.stand_ins.items() if stand_in.piece.kind is Kind.ORDERED_SPAN]
+        complete = sorted(found) == sorted(self.naming.pattern.findall(self.text))
+        return complete and [name for name in found if name in ordered] == ordered
+
+
+def mask(pieces: Sequence[Piece], vocabulary: Vocabulary, naming: Naming = USUAL_NAMES) -> Masked:
+    plain = text_of(pieces)
+    names = _unused_names(naming, plain)
+    text, position = "", 0
+    stand_ins: dict[str, StandIn] = {}
+    marks: list[Mark] = []
+    words: list[tuple[int, int]] = []  # all but the stand-ins
+    for piece in pieces:
+        position += len(piece.text)
+        if piece.kind is Kind.TEXT:
+            start = len(text)
+            text += piece.text.lstrip(" ") if text.endswith(" ") else piece.text
+            words.append((start, len(text)))
+        elif piece.kind in SPANS:
+            previous, following = text[-1:], plain[position : position + 1]
+            name = next(names)
+            stand_ins[name] = StandIn(piece, is_in_word(previous), is_in_word(following))
+            text += " " * previous.isalnum() + name + " " * following.isalnum()
+        elif piece.kind in SPACES:
+            if not text.endswith(" "):
+                text += " "
+            marks.append(Mark(len(text) - 1, piece))
+        else:
+            marks.append(Mark(len(text), piece))
+    if capitals.is_shouted(plain):
+        return Masked(capitals.lower(text, words), stand_ins, marks, naming, True, [])
+    shouted = capitals.find_shouted(text, vocabulary)
+    return Masked(capitals.lower(text, shouted), stand_ins, marks, naming, False, shouted)
+
+
+def _unused_names(naming: Naming, text: str) -> Iterator[str]:
+    return (name for number in count(naming.first) if (name := naming.template.format(number)) not in text)

@@ -1,0 +1,95 @@
+"""From the model's output back to the document: spans, tags and breaks are put in, and the rest is escaped."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import regex
+
+from tolka.service.text.chunks import TAGS, Kind, Piece
+from tolka.service.text.document import Document, Model, Segment
+from tolka.service.text.protect import capitals
+from tolka.service.text.protect.standins import Mark, Masked
+from tolka.service.text.restore.tagging import NoPlaceError, Tagger
+from tolka.service.text.restore.wrapping import Gap, place_spaces
+
+Escape = Callable[[str], str]
+
+_Edit = tuple[int, int, str | Segment]
+
+
+async def restore(masked: Masked, translation: str, model: Model, escape: Escape) -> Document:
+    """Raises `NoPlaceError` if the markup does not fit the translation."""
+    edits: list[_Edit] = []
+    added_spaces: set[int] = set()
+    for match in masked.stand_ins_in(translation):
+        stand_in = masked.stand_ins[match[0]]
+        start, end = match.span()
+        edits.append((start, end, stand_in.piece.raw))
+        if stand_in.joins_previous and translation[start - 1 : start] == " ":
+            added_spaces.add(start - 1)
+        if stand_in.joins_next and translation[end : end + 1] == " ":
+            added_spaces.add(end)
+    edits += [(offset, offset + 1, "") for offset in added_spaces]
+
+    tagger = Tagger(masked, translation, model)
+    if masked.marks:
+        gaps = place_spaces(masked, translation, added_spaces)
+        if gaps is None:
+            raise NoPlaceError
+        edits += await _place_markup(masked, translation, gaps, tagger)
+    for start, end in masked.shouted:
+        with suppress(NoPlaceError):
+            translation = capitals.upper(translation, [await tagger.counterpart((start, end))])
+
+    document: Document = []
+    done = 0
+    for start, end, raw in [*sorted(edits, key=lambda edit: edit[:2]), (len(translation), len(translation), "")]:
+        if start < done:
+            raise NoPlaceError
+        text = translation[done:start]
+        if isinstance(raw, str) and raw.startswith(("..", "…")) and translation[start:end] == " ":
+            text = text.removesuffix(",")  # the dots at a subtitle's break take its place
+        if text:
+            document.append(escape(text.upper() if masked.upper_case else text))
+        document.append(raw)
+        done = end
+    return document
+
+
+async def _place_markup(masked: Masked, translation: str, gaps: dict[Gap, Mark], tagger: Tagger) -> list[_Edit]:
+    """Tags are placed cue by cue. A sentence that spans no cues is one stretch."""
+    cue_gaps = iter(sorted(gap for gap, mark in gaps.items() if mark.piece.kind is Kind.CUE))
+    edits: list[_Edit] = [(*gap, mark.piece.raw) for gap, mark in gaps.items() if mark.piece.kind is not Kind.CUE]
+    tags: list[Mark] = []
+    source_start = target_start = 0
+
+    async def place_tags(source_end: int, target_end: int) -> list[_Edit]:
+        placed = await tagger.place(tags, (source_start, source_end), (target_start, target_end))
+        return [(offset, offset, piece.raw) for offset, piece in placed]
+
+    for mark in masked.marks:
+        if mark.piece.kind in TAGS:
+            tags.append(mark)
+        elif mark.piece.kind is Kind.CUE:
+            gap = next(cue_gaps)
+            edits += [*await place_tags(mark.offset, gap[0]), (*gap, mark.piece.raw)]
+            tags, source_start, target_start = [], mark.offset + 1, gap[1]
+    return edits + await place_tags(len(masked.text), len(translation))
+
+
+def spelling_as_in(pieces: Sequence[Piece], escape: Escape) -> Escape:
+    """An escape that also writes punctuation as the source did: `&mdash;` for a dash, `…` for three stops."""
+    seen: dict[str, set[str | Segment]] = {}
+    for piece in pieces:
+        if piece.kind is Kind.TEXT and piece.text and piece.text != piece.raw and not piece.text.isalpha():
+            seen.setdefault(piece.text, set()).add(piece.raw)
+    as_written = "".join(piece.text for piece in pieces if piece.text == piece.raw)
+    spellings = {
+        text: str(next(iter(raws)))
+        for text, raws in seen.items()
+        if len(raws) == 1 and text not in as_written and not text.isalnum() and not text.isspace()
+    }
+    if not spellings:
+        return escape
+    pattern = regex.compile(f"({'|'.join(map(regex.escape, sorted(spellings)))})")
+    return lambda text: "".join(spellings.get(part) or escape(part) for part in pattern.split(text))

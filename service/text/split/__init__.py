@@ -1,0 +1,1 @@
+"""Units -> sentences. May import `protect` and `rules`."""

@@ -1,0 +1,41 @@
+import pytest
+
+from tolka.cli.glossary_file import read_glossary
+from tolka.service.errors import InvalidRequestError
+
+TERMS = {"pull request": "Pull-Request", "Smith, Jones": "Müller & Co"}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("terms.tsv", "pull request\tPull-Request\nSmith, Jones\tMüller & Co\n"),
+        ("terms.csv", '\ufeffSource,Target\r\npull request,Pull-Request\r\n"Smith, Jones",Müller & Co'),
+        ("terms.csv", "en;de-DE;\n;;\npull request;Pull-Request;\nSmith, Jones;Müller & Co;\n"),
+        ("terms.txt", "# agreed in May\n\npull request = Pull-Request\nSmith, Jones = Müller & Co\n"),
+        ("terms.csv", "sep=;\nMy terms;;\nNote;Target;Source\n;Pull-Request;pull request\nx;Müller & Co;Smith, Jones"),
+        ("terms.tsv", "fr\tde\ten\nPR\tPull-Request\tpull request\n\tMüller & Co\tSmith, Jones\n"),
+        ("terms.JSON", '\ufeff{"pull request": "Pull-Request", "Smith, Jones": "Müller & Co"}'),
+    ],
+)
+def test_glossaries_as_people_save_them(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content.encode())
+    assert read_glossary(tmp_path / name, "en", "de") == TERMS
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "named"),
+    [
+        ("terms.csv", "house,Haus\ngarden\n", "line 2"),
+        ("terms.csv", "house,Haus\nroof,Dach\ngarden,Garten,noun\n", "line 3"),
+        ("terms.csv", 'house,"Haus\ngarden,Garten\n', "line"),
+        ("terms.csv", "house,Haus\nhouse,Villa\n", "line 2"),
+        ("terms.csv", "source,target\n", "no terms"),
+        ("terms.json", '{"house": ', "line 1"),
+        ("terms.json", '[["house", "Haus"]]', "one object"),
+    ],
+)
+def test_an_unclear_glossary_is_refused_with_its_place(tmp_path, name, content, named):
+    (tmp_path / name).write_text(content)
+    with pytest.raises(InvalidRequestError, match=named):
+        read_glossary(tmp_path / name, "en", "de")

@@ -1,0 +1,1 @@
+"""The commands, and their files. May import `client`, `local` and `service`."""

@@ -1,0 +1,86 @@
+"""Reads `--glossary`: a JSON object, or a table as a spreadsheet or an editor saves it."""
+
+import csv
+import io
+import json
+from itertools import dropwhile
+from pathlib import Path
+
+from tolka.cli.files import read_text
+from tolka.service.errors import InvalidRequestError
+from tolka.service.languages import parse_tag, same_language
+
+_SEPARATORS = "\t,;="
+_TERM_HEADINGS = ("source", "term")
+_TRANSLATION_HEADINGS = ("target", "translation")
+
+Rows = list[tuple[int, list[str]]]
+"""The cells of each line that has any, with the line's number."""
+
+
+def read_glossary(path: Path, source: str | None, target: str) -> dict[str, str]:
+    text = read_text(path)
+    glossary = _from_json(path, text) if path.suffix.lower() == ".json" else _from_table(path, text, source, target)
+    if not glossary:
+        raise InvalidRequestError(f"The glossary {path} has no terms. Put a term and its translation on each line.")
+    return glossary
+
+
+def _from_json(path: Path, text: str) -> dict[str, str]:
+    try:
+        terms = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise InvalidRequestError(f"{path}, line {error.lineno}, is not valid JSON: {error.msg}.") from None
+    if not isinstance(terms, dict) or not all(isinstance(value, str) for value in terms.values()):
+        raise InvalidRequestError(f'The glossary {path} must be one object, such as {{"term": "translation"}}.')
+    return terms
+
+
+def _from_table(path: Path, text: str, source: str | None, target: str) -> dict[str, str]:
+    readings = [_entries(_rows(path, text, separator), source, target) for separator in _SEPARATORS]
+    rows = min(readings, key=lambda rows: sum(not _is_entry(cells) for _, cells in rows))
+    glossary: dict[str, str] = {}
+    for line, cells in rows:
+        if not _is_entry(cells):
+            raise InvalidRequestError(
+                f"{path}, line {line}, is not a term and its translation. Give two columns, parted by a tab, comma, "
+                'semicolon or equals sign, or head the two that count "source" and "target".'
+            )
+        term, translation = cells
+        if glossary.setdefault(term, translation) != translation:
+            raise InvalidRequestError(f"{path}, line {line}, gives an earlier term another translation. Keep one.")
+    return glossary
+
+
+def _rows(path: Path, text: str, separator: str) -> Rows:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=separator != "\t")
+    try:
+        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+    except csv.Error as error:
+        raise InvalidRequestError(f"{path}, line {reader.line_num}, cannot be read: {error}.") from None
+    return [(line, cells) for line, cells in rows if any(cells) and not cells[0].startswith(("# ", "sep="))]
+
+
+def _entries(rows: Rows, source: str | None, target: str) -> Rows:
+    """The rows without any title and heading, cut down to the columns that count."""
+    below_title = list(dropwhile(lambda row: sum(map(bool, row[1])) < 2, rows))
+    if below_title and (columns := _headed_columns(below_title[0][1], source, target)):
+        return [(line, [cells[each] for each in columns if each < len(cells)]) for line, cells in below_title[1:]]
+    return [(line, [cell for cell in cells if cell]) for line, cells in rows]
+
+
+def _headed_columns(cells: list[str], source: str | None, target: str) -> tuple[int, int] | None:
+    """Where the terms and the translations are, if this row says so by name or by language."""
+    terms = [index for index, cell in enumerate(cells) if cell.casefold() in _TERM_HEADINGS]
+    translations = [index for index, cell in enumerate(cells) if cell.casefold() in _TRANSLATION_HEADINGS]
+    if not (terms and translations):
+        tags = {index: cell for index, cell in enumerate(cells) if parse_tag(cell)}
+        translations = [index for index, tag in tags.items() if same_language(tag, target)]
+        others = [index for index in tags if index not in translations]
+        terms = [index for index in others if source is None or same_language(tags[index], source)]
+    return (terms[0], translations[0]) if terms and translations else None
+
+
+def _is_entry(cells: list[str]) -> bool:
+    # A quote that is never closed swallows the lines after it.
+    return len(cells) == 2 and all(cell and "\n" not in cell for cell in cells)

@@ -1,0 +1,111 @@
+"""`tolka serve`."""
+
+import logging
+import os
+from typing import TYPE_CHECKING, Any, get_args
+
+import click
+
+from tolka import __version__
+from tolka.cli.flags import BEAM_SIZE, PATH, SECONDS, SECONDS_OR_ZERO, model_flags, named_models, variable
+from tolka.local.loading import Plan, RequestedDevice, make_plan
+from tolka.service.api.settings import Settings
+from tolka.service.manifest import Precision
+from tolka.service.options import MIB, Limits, Options
+from tolka.service.telemetry.logs import LogFormat, log_event, logging_to_stderr
+
+if TYPE_CHECKING:
+    from tolka.service.pipeline.translator import AsyncTranslator
+    from tolka.service.telemetry.metrics import Metrics
+
+_PORT = click.IntRange(0, 65535)
+_POSITIVE = click.IntRange(1)
+
+_log = logging.getLogger(__name__)
+
+
+@click.command()
+@model_flags
+@variable("--host", default=Settings.host, help="The address to listen on; 0.0.0.0 for all.")
+@variable("--grpc-port", type=_PORT, default=Settings.grpc_port, help="0 takes any free port.")
+@variable("--http-port", type=_PORT, default=Settings.http_port, help="The HTTP API, web page, health and metrics.")
+@variable("--beam-size", type=BEAM_SIZE, default=Options.beam_size, help="For requests that name none.")
+@variable("--cache-size", type=click.IntRange(0), default=Options.cache_bytes // MIB, help="Sentence cache, in MiB.")
+@variable("--kv-memory", type=_POSITIVE, help="Memory for all models' keys and values, in MiB. Default: by device.")
+@variable("--max-request-bytes", type=_POSITIVE, default=Limits.max_request_bytes, help="Text in one request.")
+@variable("--max-texts", type=_POSITIVE, default=Limits.max_texts, help="Texts in one request.")
+@variable("--max-queue-seconds", type=SECONDS, default=Limits.max_queue_seconds, help="Work to queue before refusing.")
+# The plural is an easy slip, and would leave the server open.
+@variable("--api-key", "api_keys", multiple=True, envvar=["TOLKA_API_KEY", "TOLKA_API_KEYS"], help="May be repeated.")
+@variable("--api-key-file", type=PATH, help="A file of keys, one on each line.")
+@variable("--tls-cert", type=PATH, help="A PEM certificate chain. Turns on TLS for both ports.")
+@variable("--tls-key", type=PATH, help="The certificate's unencrypted key.")
+@variable("--tls-client-ca", type=PATH, help="Admit only clients with a certificate from these authorities.")
+@variable("--cors-origin", "cors_origins", multiple=True, help="A site whose pages may call the HTTP API, or *.")
+@variable(
+    "--max-connection-age",
+    "max_connection_age_seconds",
+    type=SECONDS,
+    default=Settings.max_connection_age_seconds,
+    help="Seconds until a gRPC client is asked to reconnect, so that new replicas get traffic.",
+)
+@variable(
+    "--drain-delay",
+    "drain_delay_seconds",
+    type=SECONDS_OR_ZERO,
+    default=Settings.drain_delay_seconds,
+    help="Seconds to go on taking requests after SIGTERM, while reporting unready.",
+)
+@variable(
+    "--shutdown-timeout",
+    "shutdown_timeout_seconds",
+    type=SECONDS_OR_ZERO,
+    default=Settings.shutdown_timeout_seconds,
+    help="Seconds that admitted requests then have to finish.",
+)
+@variable("--log-level", type=click.Choice(["debug", "info", "warning", "error"], case_sensitive=False), default="info")
+@variable("--log-format", type=click.Choice(get_args(LogFormat)), default="auto", help="auto: text on a terminal.")
+def serve(
+    models: tuple[str, ...],
+    pairs: tuple[str, ...],
+    device: RequestedDevice,
+    precision: Precision | None,
+    threads: int | None,
+    beam_size: int,
+    cache_size: int,
+    kv_memory: int | None,
+    max_request_bytes: int,
+    max_texts: int,
+    max_queue_seconds: float,
+    log_level: str,
+    log_format: LogFormat,
+    **listening: Any,
+) -> None:
+    """Serve translations over gRPC and HTTP."""
+    import asyncio
+
+    from tolka.service.api import server
+
+    settings = Settings(limits=Limits(max_request_bytes, max_texts, max_queue_seconds), **listening)
+    plan = make_plan(named_models(models, pairs), device, precision)
+    options = Options(
+        device=plan.device,
+        threads=threads,
+        beam_size=beam_size,
+        cache_bytes=cache_size * MIB,
+        kv_memory_bytes=None if kv_memory is None else kv_memory * MIB,
+        limits=settings.limits,
+    )
+    try:
+        with logging_to_stderr(log_level, log_format):
+            asyncio.run(server.serve(settings, lambda metrics: _load(plan, options, metrics)))
+    except server.StoppedWhileLoading:
+        os._exit(0)
+
+
+def _load(plan: Plan, options: Options, metrics: "Metrics") -> "AsyncTranslator":
+    from tolka.service.engine.runtime import runtime_version
+
+    metrics.build.labels(__version__, runtime_version(), plan.device).set(1)
+    log_event(_log, "loading", models=plan.models, device=plan.device, reason=plan.reason)
+    return plan.load(options, metrics, _log.info)

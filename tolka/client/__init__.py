@@ -1,0 +1,1 @@
+"""Calling a server. May import `protos`, but nothing that loads a model."""

@@ -1,0 +1,103 @@
+"""From the models, device and precision that a user names to a running translator."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, get_args
+
+from tolka.service.errors import InvalidRequestError, NotFoundError, SetupError
+from tolka.service.manifest import MANIFEST_FILE, PRECISIONS, Device, Manifest, Precision, read_manifest
+from tolka.service.options import Options
+
+if TYPE_CHECKING:
+    from tolka.service.pipeline.translator import AsyncTranslator
+    from tolka.service.telemetry.metrics import Metrics
+
+DEFAULT_MODEL = "google-t5/t5-small"
+
+RequestedDevice = Literal["auto", "cpu", "cuda"]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that can be settled, or refused, before anything slow begins."""
+
+    models: tuple[str, ...]
+    device: Device
+    reason: str
+    precision: Precision  # of the bundles that have yet to be made
+
+    def load(self, options: Options, metrics: "Metrics", report: Callable[[str], None]) -> "AsyncTranslator":
+        from tolka.service.pipeline.translator import AsyncTranslator
+
+        return AsyncTranslator([self._bundle(model, report) for model in self.models], options, metrics)
+
+    def _bundle(self, model: str, report: Callable[[str], None]) -> Path:
+        if is_bundle(model):
+            return Path(model)
+        from tolka.local.bundle_cache import cached_bundle
+
+        return cached_bundle(model, self.device, self.precision, report)
+
+
+def make_plan(models: Sequence[str], device: RequestedDevice, precision: Precision | None) -> Plan:
+    if device not in get_args(RequestedDevice):
+        raise InvalidRequestError(f"The device must be one of {', '.join(get_args(RequestedDevice))}.")
+    named = tuple(dict.fromkeys(locate(model) for model in models)) or (DEFAULT_MODEL,)
+    bundles = {model: read_manifest(Path(model)) for model in named if is_bundle(model)}
+    chosen, reason = pick_device(device, precision, bundles)
+    for model, manifest in bundles.items():
+        if manifest.device != chosen and device != "cpu":
+            raise SetupError(
+                f"The bundle {model} was made for {manifest.device}, but the device is {chosen} ({reason}). "
+                f"Remake it with `tolka export --device {chosen}`, or run it with --device cpu."
+            )
+        if precision not in (None, manifest.precision):
+            raise InvalidRequestError(
+                f"The bundle {model} is {manifest.precision}, not {precision}. "
+                "Leave out --precision, or make another bundle with `tolka export`."
+            )
+    must_export = len(bundles) < len(named)
+    return Plan(named, chosen, reason, pick_precision(chosen, precision if must_export else None))
+
+
+def pick_device(
+    requested: RequestedDevice, precision: Precision | None, bundles: dict[str, Manifest]
+) -> tuple[Device, str]:
+    from tolka.service.engine.devices import choose_device
+
+    if requested == "auto":
+        if precision == "int8":
+            return "cpu", "int8 runs on the CPU"
+        for model, manifest in bundles.items():
+            if manifest.device == "cpu":
+                return "cpu", f"the bundle {model} was made for the CPU"
+    return choose_device(requested)
+
+
+def pick_precision(device: Device, requested: Precision | None) -> Precision:
+    offered = PRECISIONS[device]
+    if requested is not None and requested not in offered:
+        raise InvalidRequestError(
+            f"The device {device} runs {' or '.join(offered)}, not {requested}. Change --precision or --device."
+        )
+    return requested or offered[0]
+
+
+def locate(model: str) -> str:
+    """The model, with `~` expanded. Refuses what can be neither a folder nor a Hugging Face id."""
+    path = Path(model).expanduser() if model.startswith("~/") else Path(model)
+    if model and path.is_dir():
+        return str(path)
+    if not model or path.exists() or path.is_absolute() or model.startswith(".") or model.count("/") > 1:
+        raise NotFoundError(
+            f"There is no model folder {model!r}. Give a bundle folder, a checkpoint folder or a Hugging Face id "
+            f"such as {DEFAULT_MODEL}."
+        )
+    return model
+
+
+def is_bundle(model: str) -> bool:
+    """Graphs with neither a manifest nor a checkpoint's config are a bundle too, though a damaged one."""
+    folder = Path(model)
+    return (folder / MANIFEST_FILE).exists() or (any(folder.glob("*.onnx")) and not (folder / "config.json").exists())
