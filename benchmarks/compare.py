@@ -146,11 +146,11 @@ class Contest:
     def _tolka(self, model):
         from tolka import Client
         from tolka.local.bundle_cache import cached_bundle
-        from tolka.service.manifest import PRECISIONS
+        from tolka.service.manifest import precision_for
 
         device = self.arguments.device
         bundle = self.arguments.bundle if model == self.arguments.model else None
-        bundle = bundle or cached_bundle(model, device, PRECISIONS[device][0], partial(print, file=sys.stderr))
+        bundle = bundle or cached_bundle(model, device, precision_for(device), partial(print, file=sys.stderr))
         with (
             running_server("--model", bundle, "--device", device, "--cache-size=0") as server,
             Client(server.grpc_address) as client,

@@ -14,9 +14,10 @@ from unittest.mock import patch
 
 from benchmarks.measures import alternate, print_header, print_row, read_lines, spread, timed
 from tests.servers import TOLKA, running_server
-from tolka import Client, Translator
+from tolka import Client, Format, Translator
 from tolka.local.loading import DEFAULT_MODEL
-from tolka.service.text.document import Rendered
+from tolka.service.pipeline.tries import Outcome, Tries
+from tolka.service.quirks import Quirks
 
 LANGUAGES = {"to": "de", "source": "en"}
 
@@ -64,16 +65,18 @@ class Line(NamedTuple):
     text: str
     size: int = 1
 
-    async def translate(self, model):
-        return Rendered((await model.translate(self.text)).text)
 
+def without_text_layer(translator, lines):
+    async def unchecked(tries, line):
+        return Outcome((await tries.model.translate(line.text)).text)
 
-def without_text_layer(translate, lines):
+    (model,) = translator._translator._catalogue.models.values()
     with (
-        patch("tolka.service.pipeline.translator.split_document", lambda text, *_: list(map(Line, text.split("\n")))),
-        patch("tolka.service.pipeline.served_model.ServedModel.shows_doubt", False),  # so it takes no detours either
+        patch.object(Format, "read", lambda _, text, splitter: list(map(Line, text.split("\n")))),
+        patch.object(Tries, "translate", unchecked),
+        patch.object(model, "_quirks", Quirks()),  # so it takes no detours either
     ):
-        return translate(lines)
+        return translator.translate("\n".join(lines), **LANGUAGES)
 
 
 def first_answer(model):
@@ -117,7 +120,7 @@ def main():
         }
         measure("format", formats)
         whole = interfaces["`tolka.Translator`"]
-        layers = {"no text layer": partial(without_text_layer, whole), "with the text layer": whole}
+        layers = {"no text layer": partial(without_text_layer, translator), "with the text layer": whole}
         measure("plain text", layers, document=read_lines(arguments.source, 1000))
 
     starts = []

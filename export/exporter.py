@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import onnx_ir as ir
 import torch
 
 from tolka.export.calibration.alignment_heads import alignment_heads
@@ -14,7 +15,6 @@ from tolka.export.graphs.cpu import cpu_graphs
 from tolka.export.graphs.cuda import cuda_graphs
 from tolka.export.graphs.inspection import inspect_graph
 from tolka.export.graphs.projections import Projections
-from tolka.export.graphs.tracing import Graph
 from tolka.export.precision.float16 import check_range, halve
 from tolka.export.precision.int8 import quantise
 from tolka.export.precision.int8_cache import fit_cache
@@ -23,14 +23,13 @@ from tolka.export.verify import verify
 from tolka.export.weights import write_graphs
 from tolka.model.checkpoint import Checkpoint, load_checkpoint
 from tolka.service.engine.bundle import Bundle, digest
-from tolka.service.errors import InvalidRequestError
 from tolka.service.manifest import (
-    PRECISIONS,
     Approximation,
     Device,
     Manifest,
     Precision,
     Shape,
+    precision_for,
     write_manifest,
 )
 
@@ -48,9 +47,7 @@ def export_bundle(
     revision: str | None = None,
 ) -> Manifest:
     """`model` is a checkpoint folder or a Hugging Face id. `report` is given a line for each stage."""
-    precision = precision or PRECISIONS[device][0]
-    if precision not in PRECISIONS[device]:
-        raise InvalidRequestError(f"{device} does not run {precision}. Choose {' or '.join(PRECISIONS[device])}.")
+    precision = precision_for(device, precision)
     with staged(destination) as folder, torch.no_grad():
         report(f"[1/5] Loading {model}")
         checkpoint = load_checkpoint(model, revision)
@@ -76,7 +73,7 @@ def export_bundle(
 
 def _convert(
     checkpoint: Checkpoint, device: Device, precision: Precision, report: Callable[[str], None]
-) -> tuple[dict[str, Graph], Manifest]:
+) -> tuple[dict[str, ir.Model], Manifest]:
     model, tokens, config = checkpoint.model, checkpoint.tokens, checkpoint.model.config
     max_tokens = min(_MAX_TOKENS, config.max_positions) // 8 * 8
     random = np.random.default_rng(0)

@@ -5,40 +5,25 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-import onnx
-from onnx import helper, numpy_helper
-
-from tolka.export.graphs.tracing import Graph
+import onnx_ir as ir
+from onnx_ir.passes.common import RemoveUnusedNodesPass
 
 WEIGHTS_FILE = "weights.bin"
 _INLINE_BYTES = 1024  # shapes and axes must be in the graph, where shape inference can read them
 _ALIGNMENT_BYTES = 4096  # so that onnxruntime can map a tensor and need not copy it
 
 
-def write_graphs(graphs: Mapping[str, Graph], folder: Path) -> None:
+def write_graphs(graphs: Mapping[str, ir.Model], folder: Path) -> None:
     offsets: dict[bytes, int] = {}
     with (folder / WEIGHTS_FILE).open("wb") as file:
-        for graph_name, graph in graphs.items():
-            graph.prune()
-            model = onnx.ModelProto()
-            model.CopyFrom(graph.model)
-            for name, value in graph.weights.items():
-                if value.nbytes <= _INLINE_BYTES:
-                    model.graph.initializer.append(numpy_helper.from_array(value, name))
-                    continue
-                data = np.ascontiguousarray(value).data
-                fingerprint = hashlib.sha256(data).digest()
-                if fingerprint not in offsets:
-                    file.write(bytes(-file.tell() % _ALIGNMENT_BYTES))
-                    offsets[fingerprint] = file.tell()
-                    file.write(data)
-                tensor = model.graph.initializer.add(
-                    name=name,
-                    dims=value.shape,
-                    data_type=helper.np_dtype_to_tensor_dtype(value.dtype),
-                    data_location=onnx.TensorProto.EXTERNAL,
-                )
-                place = {"location": WEIGHTS_FILE, "offset": offsets[fingerprint], "length": value.nbytes}
-                for key, entry in place.items():
-                    tensor.external_data.add(key=key, value=str(entry))
-            (folder / f"{graph_name}.onnx").write_bytes(model.SerializeToString())
+        for graph_name, model in graphs.items():
+            for name, weight in RemoveUnusedNodesPass()(model).model.graph.initializers.items():
+                if (tensor := weight.const_value) is not None and tensor.nbytes > _INLINE_BYTES:
+                    data = np.ascontiguousarray(tensor.numpy()).data
+                    if (fingerprint := hashlib.sha256(data).digest()) not in offsets:
+                        file.write(bytes(-file.tell() % _ALIGNMENT_BYTES))
+                        offsets[fingerprint] = file.tell()
+                        file.write(data)
+                    place = WEIGHTS_FILE, offsets[fingerprint], tensor.nbytes, tensor.dtype
+                    weight.const_value = ir.ExternalTensor(*place, shape=ir.Shape(data.shape or ()), name=name)
+            (folder / f"{graph_name}.onnx").write_bytes(ir.to_proto(model).SerializeToString())

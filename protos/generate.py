@@ -1,14 +1,25 @@
-"""Regenerates the stubs from translator.proto: `python -m tolka.protos.generate`. Needs the `dev` extra."""
+"""Regenerates the .proto's formats, and the stubs: `python -m tolka.protos.generate`. Needs the `dev` extra."""
 
 import os
+import re
 import subprocess
 import sys
 import sysconfig
 from pathlib import Path
 
+from tolka.service.text.formats import Format
+
 # Compiled by this path, the stubs import one another as `tolka.protos`.
 PROTO = Path("tolka/protos/translator.proto")
 IMPORT_ROOT = Path(__file__).parents[2]
+
+
+def with_formats(proto: str) -> str:
+    rows = (
+        f"  // {each.label}: {' '.join(each.extensions)}\n  FORMAT_{each.name} = {number};\n"
+        for number, each in enumerate(Format, 1)
+    )
+    return re.sub(r"(?<=FORMAT_UNSPECIFIED = 0;\n)[^}]*", "".join(rows), proto)
 
 
 def generate(root: Path) -> None:
@@ -20,4 +31,5 @@ def generate(root: Path) -> None:
 
 
 if __name__ == "__main__":
+    (IMPORT_ROOT / PROTO).write_text(with_formats((IMPORT_ROOT / PROTO).read_text()))
     generate(IMPORT_ROOT)

@@ -28,13 +28,13 @@ class _FormatEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Format.ValueTy
     FORMAT_UNSPECIFIED: _Format.ValueType  # 0
     """The same as FORMAT_TEXT."""
     FORMAT_TEXT: _Format.ValueType  # 1
-    """Plain text."""
+    """Plain text: .txt .text"""
     FORMAT_HTML: _Format.ValueType  # 2
-    """An HTML document or fragment."""
+    """HTML: .html .htm .xhtml"""
     FORMAT_MARKDOWN: _Format.ValueType  # 3
-    """Markdown, with tables and front matter."""
+    """Markdown: .md .markdown"""
     FORMAT_SUBTITLES: _Format.ValueType  # 4
-    """SRT or WebVTT."""
+    """Subtitles: .srt .vtt"""
 
 class Format(_Format, metaclass=_FormatEnumTypeWrapper):
     """How a text is marked up. Markup comes back as it was."""
@@ -42,13 +42,13 @@ class Format(_Format, metaclass=_FormatEnumTypeWrapper):
 FORMAT_UNSPECIFIED: Format.ValueType  # 0
 """The same as FORMAT_TEXT."""
 FORMAT_TEXT: Format.ValueType  # 1
-"""Plain text."""
+"""Plain text: .txt .text"""
 FORMAT_HTML: Format.ValueType  # 2
-"""An HTML document or fragment."""
+"""HTML: .html .htm .xhtml"""
 FORMAT_MARKDOWN: Format.ValueType  # 3
-"""Markdown, with tables and front matter."""
+"""Markdown: .md .markdown"""
 FORMAT_SUBTITLES: Format.ValueType  # 4
-"""SRT or WebVTT."""
+"""Subtitles: .srt .vtt"""
 Global___Format: _TypeAlias = Format  # noqa: Y015
 
 @_typing.final
@@ -232,7 +232,9 @@ class Warning(_message.Message):
     KIND_FIELD_NUMBER: _builtins.int
     MESSAGE_FIELD_NUMBER: _builtins.int
     kind: _builtins.str
-    """For programs: "already_target_language", "unserved_language", "source_kept" or "unusual_length"."""
+    """For programs: "already_target_language", "unserved_language", "source_kept" or "unusual_length".
+    Later versions may add kinds.
+    """
     message: _builtins.str
     """For people. It never quotes the text."""
     def __init__(

@@ -10,7 +10,6 @@ from tolka.service.messages import (
     Alternative,
     Detection,
     Explanation,
-    Format,
     ModelInfo,
     Piece,
     Request,
@@ -26,9 +25,6 @@ if TYPE_CHECKING:
 
 REQUEST_ID_HEADER = "x-request-id"
 
-_FORMAT_NUMBERS = {each: pb.Format.Value(f"FORMAT_{each.name}") for each in Format}
-_FORMATS = {number: each for each, number in _FORMAT_NUMBERS.items()} | {pb.FORMAT_UNSPECIFIED: Format.TEXT}
-
 
 def encode_request(request: Request) -> pb.TranslateRequest:
     return pb.TranslateRequest(
@@ -37,14 +33,14 @@ def encode_request(request: Request) -> pb.TranslateRequest:
         target_language=request.target_language,
         model=request.model or "",
         beam_size=request.beam_size or 0,
-        format=_FORMAT_NUMBERS[request.format],
+        format=pb.Format.Value(f"FORMAT_{request.format.upper()}"),
         glossary=dict(request.glossary),
         alternatives=request.alternatives,
     )
 
 
 def decode_request(message: pb.TranslateRequest) -> Request:
-    if message.format not in _FORMATS:
+    if message.format not in pb.Format.values():
         raise InvalidRequestError(f"There is no format {message.format}. Use one of {', '.join(pb.Format.keys())}.")
     return Request(
         texts=list(message.texts),
@@ -52,7 +48,7 @@ def decode_request(message: pb.TranslateRequest) -> Request:
         target_language=message.target_language,
         model=message.model or None,
         beam_size=message.beam_size or None,
-        format=_FORMATS[message.format],
+        format=pb.Format.Name(message.format or pb.FORMAT_TEXT).removeprefix("FORMAT_").lower(),
         glossary=dict(message.glossary),
         alternatives=message.alternatives,
     )

@@ -45,6 +45,9 @@ class Tag(NamedTuple):
         return "no" if self.language == "nb" else self.language
 
 
+PIVOT = Tag("en")  # two models meet in it, and it is the first guess for any text
+
+
 def parse_tag(text: str) -> Tag | None:
     """The tag that `text` stands for, or None if it is not one."""
     return _parse(text.strip().lower().replace("_", "-")) if len(text) <= _LONGEST_TAG else None

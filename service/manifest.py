@@ -7,15 +7,24 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from tolka.service.errors import SetupError
+from tolka.service.errors import InvalidRequestError, SetupError
 
 FORMAT_VERSION = 1
 MANIFEST_FILE = "manifest.json"
 
 Device = Literal["cpu", "cuda"]
 Precision = Literal["int8", "float32", "float16"]
-PRECISIONS: dict[Device, tuple[Precision, ...]] = {"cpu": ("int8", "float32"), "cuda": ("float16", "float32")}
+_PRECISIONS: dict[Device, tuple[Precision, ...]] = {"cpu": ("int8", "float32"), "cuda": ("float16", "float32")}
 """What each device runs, its default first."""
+
+
+def precision_for(device: Device, requested: Precision | None = None) -> Precision:
+    offered = _PRECISIONS[device]
+    if requested is not None and requested not in offered:
+        raise InvalidRequestError(
+            f"The device {device} runs {' or '.join(offered)}, not {requested}. Change --precision or --device."
+        )
+    return requested or offered[0]
 
 
 class _Record(BaseModel):

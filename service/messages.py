@@ -1,22 +1,24 @@
 """What callers ask and what they get back, whatever the transport."""
 
+import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
+
+from tolka.service.errors import InvalidRequestError
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
 MAX_BEAM_SIZE = 8
+UNKNOWN = "\ufffd"  # stands in a model's output wherever it wrote its unknown token
 
 
-class Format(StrEnum):
-    TEXT = "text"
-    HTML = "html"
-    MARKDOWN = "markdown"
-    SUBTITLES = "subtitles"
+def check_beam_size(beam_size: int) -> None:
+    if not 1 <= operator.index(beam_size) <= MAX_BEAM_SIZE:
+        raise InvalidRequestError(f"The beam size must be from 1 to {MAX_BEAM_SIZE}, not {beam_size}.")
 
 
 class WarningKind(StrEnum):
@@ -24,6 +26,13 @@ class WarningKind(StrEnum):
     UNSERVED_LANGUAGE = "unserved_language"
     SOURCE_KEPT = "source_kept"
     UNUSUAL_LENGTH = "unusual_length"
+
+    @classmethod
+    def _missing_(cls, value: object) -> Self:
+        """A newer server may know more kinds."""
+        kind = str.__new__(cls, value)
+        kind._name_, kind._value_ = str(value).upper(), str(value)
+        return kind
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,9 +48,14 @@ class Request:
     source_language: str | None = None  # None: detect, text by text
     model: str | None = None  # None: chosen by language pair
     beam_size: int | None = None  # None: the server's default
-    format: Format = Format.TEXT
+    format: str = "text"  # a `Format`
     glossary: Mapping[str, str] = field(default_factory=dict)
     alternatives: int = 0  # how many other translations to add, at most; widens the beam if need be
+
+    def check(self) -> None:
+        check_beam_size(1 if self.beam_size is None else self.beam_size)
+        if not 0 <= operator.index(self.alternatives) < MAX_BEAM_SIZE:
+            raise InvalidRequestError(f"Ask for 0 to {MAX_BEAM_SIZE - 1} alternatives, not {self.alternatives}.")
 
 
 @dataclass(frozen=True, slots=True)

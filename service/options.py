@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 from tolka.service.errors import InvalidRequestError
 from tolka.service.manifest import Device
-from tolka.service.messages import MAX_BEAM_SIZE
+from tolka.service.messages import check_beam_size
 
 MIB = 1 << 20
 
@@ -28,8 +28,7 @@ class Options:
     limits: Limits | None = None
 
     def __post_init__(self) -> None:
-        if not 1 <= self.beam_size <= MAX_BEAM_SIZE:
-            raise InvalidRequestError(f"The beam size must be from 1 to {MAX_BEAM_SIZE}, not {self.beam_size}.")
+        check_beam_size(self.beam_size)
         if self.cache_bytes < 0:
             raise InvalidRequestError("The cache size cannot be negative; 0 turns the cache off.")
         amounts = {"threads": self.threads, "kv_memory_bytes": self.kv_memory_bytes}

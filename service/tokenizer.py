@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from sentencepiece import SentencePieceProcessor
 
 from tolka.service.manifest import damaged
-from tolka.service.text.document import UNKNOWN
+from tolka.service.messages import UNKNOWN
 
 TOKENS_FILE = "tokens.json"
 SOURCE_FILE = "source.spm"

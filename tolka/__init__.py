@@ -50,7 +50,6 @@ if TYPE_CHECKING:
         Alternative,
         Detection,
         Explanation,
-        Format,
         ModelInfo,
         Piece,
         Translation,
@@ -58,15 +57,15 @@ if TYPE_CHECKING:
         WarningKind,
         WordLink,
     )
+    from tolka.service.text.formats import Format
 else:
 
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'tolka' has no attribute {name!r}")
-        home = "service.errors" if name.endswith("Error") else "service.messages"
-        home = {"Translator": "local.translator", "Client": "client.clients", "AsyncClient": "client.clients"}.get(
-            name, home
-        )
+        usual = "service.errors" if name.endswith("Error") else "service.messages"
+        homes = {"Translator": "local.translator", "Format": "service.text.formats"}
+        home = "client.clients" if name.endswith("Client") else homes.get(name, usual)
         globals()[name] = getattr(import_module(f"tolka.{home}"), name)
         return globals()[name]
 

@@ -1,21 +1,12 @@
 """The call shape that `Translator`, `Client` and `AsyncClient` share."""
 
-import operator
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Mapping, Sequence
 from typing import Self, TypedDict, Unpack, overload
 
 from tolka.service.errors import InvalidRequestError
-from tolka.service.messages import (
-    MAX_BEAM_SIZE,
-    Detection,
-    Explanation,
-    Format,
-    ModelInfo,
-    Piece,
-    Request,
-    Translation,
-)
+from tolka.service.messages import Detection, Explanation, ModelInfo, Piece, Request, Translation
+from tolka.service.text.formats import Format
 
 
 class Choices(TypedDict, total=False):
@@ -45,11 +36,9 @@ def make_request(
     check_texts(*listed, to, source or "", model or "", *(glossary or {}), *(glossary or {}).values())
     if format not in tuple(Format):
         raise InvalidRequestError(f"The format must be one of {', '.join(Format)}.")
-    if beam_size is not None and not 1 <= operator.index(beam_size) <= MAX_BEAM_SIZE:
-        raise InvalidRequestError(f"The beam size must be from 1 to {MAX_BEAM_SIZE}, not {beam_size}.")
-    if not 0 <= operator.index(alternatives) < MAX_BEAM_SIZE:
-        raise InvalidRequestError(f"Alternatives must be from 0 to {MAX_BEAM_SIZE - 1}, not {alternatives}.")
-    return Request(listed, to, source or None, model or None, beam_size, Format(format), glossary or {}, alternatives)
+    request = Request(listed, to, source or None, model or None, beam_size, format, glossary or {}, alternatives)
+    request.check()
+    return request
 
 
 def check_texts(*texts: object) -> None:

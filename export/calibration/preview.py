@@ -13,8 +13,9 @@ import torch
 from torch import Tensor, nn
 
 from tolka.export.graphs.choice import ExactChoice, ban_of, in_parts
+from tolka.export.rounding import round_whole
 from tolka.model.transformer import Transformer
-from tolka.service.engine.conventions import CANDIDATES, NEVER, RESCORED, WEIGHT_LIMIT
+from tolka.service.engine.conventions import CANDIDATES, NEVER, RESCORED
 from tolka.service.manifest import Approximation, SpecialTokens
 
 # Real text is harder than the random sentences that we measure on, above all within rare words. So there, a best token
@@ -49,7 +50,7 @@ class PreviewedChoice(nn.Module):
         self.ban = nn.Buffer(nn.functional.pad(ban_of(model, tokens), (0, padded - len(widen)), value=NEVER))
         self.ids_by_block = nn.Buffer(torch.arange(padded).view(-1, _BLOCK))
         self.firsts = _linear(widen[::_BLOCK])  # cheaper than picking them out of `widen`'s product
-        self.half_step = float(widen.abs().max()) / WEIGHT_LIMIT / 2
+        self.half_step = float(round_whole(widen.numpy())[1]) / 2
 
     def forward(self, states: Tensor) -> tuple[Tensor, Tensor]:
         narrowed = self.narrow(states)
@@ -107,9 +108,8 @@ def fit_preview(
 def _cut_to(rank: int, narrow: Tensor, widen: Tensor) -> tuple[Tensor, Tensor]:
     """`widen` is rounded as the int8 pass will, with one scale. A rotation keeps any component from dominating that."""
     rotation = torch.linalg.qr(torch.randn(rank, rank, generator=torch.Generator().manual_seed(0))).Q
-    widen = widen[:, :rank] @ rotation
-    step = widen.abs().max() / WEIGHT_LIMIT
-    return rotation.T @ narrow[:rank], (widen / step).round() * step
+    values, scale = round_whole((widen[:, :rank] @ rotation).detach().numpy())
+    return rotation.T @ narrow[:rank], torch.from_numpy(values * scale)
 
 
 def _safely_found(narrow: Tensor, widen: Tensor, states: Tensor, best: Tensor) -> float:

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import onnx_ir as ir
 import torch
 from torch import Tensor, nn
 
@@ -18,7 +19,7 @@ from tolka.export.graphs.skeletons import (
     renewed,
     step_inputs,
 )
-from tolka.export.graphs.tracing import Graph, trace
+from tolka.export.graphs.tracing import trace
 from tolka.model.attention import Attention
 from tolka.model.transformer import Transformer
 from tolka.service.manifest import Shape
@@ -90,7 +91,7 @@ class CpuStep(Step):
         return *best, *cross.updated, *own.updated
 
 
-def cpu_graphs(model: Transformer, projections: Projections, choose: nn.Module, shape: Shape) -> dict[str, Graph]:
+def cpu_graphs(model: Transformer, projections: Projections, choose: nn.Module, shape: Shape) -> dict[str, ir.Model]:
     encode = trace(CpuEncode(model, projections, shape), encode_inputs(torch.int32), ["source_cache"])
     caches = [
         cache_inputs(side, shape, (BATCH, shape.heads, length, shape.head_dim), {0: "batch", 2: side})

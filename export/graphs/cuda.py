@@ -5,13 +5,14 @@ be written or copied, the same memory is seen as (slots, head_dim): `ScatterND` 
 so a whole row under one index would be moved a number at a time.
 """
 
+import onnx_ir as ir
 import torch
 from torch import Tensor, nn
 
 from tolka.export.graphs.operators import standard
 from tolka.export.graphs.projections import Projections
 from tolka.export.graphs.skeletons import BATCH, Encode, Step, cache_inputs, encode_inputs, renewed, step_inputs
-from tolka.export.graphs.tracing import Graph, Inputs, trace
+from tolka.export.graphs.tracing import Inputs, trace
 from tolka.model.attention import Attention
 from tolka.model.transformer import Transformer
 from tolka.service.manifest import Shape
@@ -71,7 +72,7 @@ class Copy(nn.Module):
         return [_update("ScatterND", cache, destinations, cache.index_select(0, origins)) for cache in caches]
 
 
-def cuda_graphs(model: Transformer, projections: Projections, choose: nn.Module, shape: Shape) -> dict[str, Graph]:
+def cuda_graphs(model: Transformer, projections: Projections, choose: nn.Module, shape: Shape) -> dict[str, ir.Model]:
     def slot_numbers(*dimensions: int) -> tuple[Tensor, dict[int, str]]:
         return torch.zeros(_MOVED_SLOTS, *dimensions, dtype=torch.int64), {0: "moved"}
 

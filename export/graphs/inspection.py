@@ -1,11 +1,12 @@
 """The inspect graph: attention weights for one source and its finished target."""
 
+import onnx_ir as ir
 import torch
 from torch import Tensor, nn
 
 from tolka.export.graphs.projections import Projections
 from tolka.export.graphs.skeletons import SOURCE, TARGET
-from tolka.export.graphs.tracing import Graph, trace
+from tolka.export.graphs.tracing import trace
 from tolka.model.attention import Attention, scaled_dot_product
 from tolka.model.transformer import Transformer
 from tolka.service.manifest import Shape
@@ -54,7 +55,7 @@ class Inspect(nn.Module):
         return tuple(torch.cat(recorder.weights) for recorder in (encoder, decoder, cross))
 
 
-def inspect_graph(model: Transformer, projections: Projections, shape: Shape) -> Graph:
+def inspect_graph(model: Transformer, projections: Projections, shape: Shape) -> ir.Model:
     inputs = {
         f"{side}_ids": (torch.ones(length, dtype=torch.int32), {0: side})
         for side, length in (("source", SOURCE), ("target", TARGET))

@@ -1,15 +1,13 @@
-"""A PyTorch module -> an ONNX graph, with its weights held apart so that no size limit of protobuf applies."""
+"""A PyTorch module -> an ONNX graph."""
 
 import logging
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
-import onnx
-import onnx_ir
+import onnx_ir as ir
 import torch
-from numpy.typing import NDArray
+from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from torch import Tensor, nn
 
 from tolka.export.graphs.operators import OPSET
@@ -18,24 +16,7 @@ Inputs = Mapping[str, tuple[Tensor, Mapping[int, str]]]
 """By name: an example, and the names of its dynamic axes."""
 
 
-@dataclass
-class Graph:
-    model: onnx.ModelProto  # without initializers
-    weights: dict[str, NDArray[Any]]
-
-    def prune(self) -> None:
-        """Drop the nodes and weights that no output needs."""
-        graph = self.model.graph
-        needed = {output.name for output in graph.output}
-        for index in reversed(range(len(graph.node))):
-            if needed.isdisjoint(filter(None, graph.node[index].output)):
-                del graph.node[index]
-            else:
-                needed.update(graph.node[index].input)
-        self.weights = {name: value for name, value in self.weights.items() if name in needed}
-
-
-def trace(module: nn.Module, inputs: Inputs, outputs: Sequence[str], lists: Sequence[Inputs] = ()) -> Graph:
+def trace(module: nn.Module, inputs: Inputs, outputs: Sequence[str], lists: Sequence[Inputs] = ()) -> ir.Model:
     """`inputs` are the module's tensor arguments, and `lists` those after them that are lists of tensors."""
 
     def examples(group: Inputs) -> list[Tensor]:
@@ -57,30 +38,19 @@ def trace(module: nn.Module, inputs: Inputs, outputs: Sequence[str], lists: Sequ
             verbose=False,
         )
     assert program is not None
-    weights = {
-        name: value.const_value.numpy()
-        for name, value in program.model.graph.initializers.items()
-        if value.const_value is not None
-    }
-    program.model.graph.initializers.clear()
-    model = onnx_ir.to_proto(program.model)
-    _tidy(model.graph, named)
-    return Graph(model, weights)
+    _tidy(program.model, named)
+    return program.model
 
 
-def _tidy(graph: onnx.GraphProto, axes: Mapping[str, Mapping[int, str]]) -> None:
-    """Name the axes, and drop the tracer's notes, which hold the exporting machine's paths."""
-    names = {
-        value.type.tensor_type.shape.dim[axis].dim_param: name
-        for value in graph.input
-        for axis, name in axes[value.name].items()
-    }
-    for value in (*graph.input, *graph.output):
-        del value.metadata_props[:]
-        for dimension in value.type.tensor_type.shape.dim:
-            if dimension.dim_param in names:
-                dimension.dim_param = names[dimension.dim_param]
-    for node in graph.node:
-        del node.metadata_props[:]
-    del graph.metadata_props[:]
-    del graph.value_info[:]
+def _tidy(model: ir.Model, axes: Mapping[str, Mapping[int, str]]) -> None:
+    """Name the axes. Drop the tracer's notes, which hold the exporting machine's paths, and the types that it found."""
+    graph = ClearMetadataAndDocStringPass()(model).model.graph
+    shapes = {each.name: each.shape or () for each in graph.inputs}
+    names = {str(shapes[given][axis]): name for given in axes for axis, name in axes[given].items()}
+    inner = (value for node in graph for value in node.outputs)
+    for value in (*graph.inputs, *graph.initializers.values(), *inner):
+        value.metadata_props.clear()
+        if value.shape is not None and (value.is_graph_input() or value.is_graph_output()):
+            value.shape = ir.Shape([names.get(str(length), length) for length in value.shape])
+        else:
+            value.shape = value.type = None

@@ -1,182 +1,128 @@
 """The int8 pass. Each row of activations has a scale of its own, so a row never depends on its batch mates."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-import onnx
-from numpy.typing import NDArray
-from onnx import helper
+import onnx_ir as ir
+from numpy import float32, uint8
+from onnx_ir import Node, Value
 
-from tolka.export.graphs.tracing import Graph
-from tolka.service.engine.conventions import TABLE_LIMIT, WEIGHT_LIMIT
+from tolka.export.rounding import round_rows, round_whole
+from tolka.service.engine.conventions import TABLE_LIMIT
 
 _SELECTIONS = ("ReduceMax", "GatherElements")
+_LAST_AXIS, _FLOAT = np.array([-1]), ir.DataType.FLOAT
 
 
 class _Rows(NamedTuple):
     """Quantised activations: (values - zero_point) * scales * unit."""
 
-    values: str
-    zero_point: int
-    scales: str  # (rows, 1)
-    unit: float
+    values: Value
+    zero_point: uint8
+    scales: Value  # (rows, 1)
+    unit: float32
 
 
-def quantise(graph: Graph, vocabulary_size: int) -> None:
+def quantise(model: ir.Model, vocabulary_size: int) -> None:
     """Rewrite products with constant weights, and look-ups in tables of tokens."""
-    _Pass(graph, vocabulary_size).run()
+    model.opset_imports.setdefault("com.microsoft", 1)
+    _Pass(model.graph).run(vocabulary_size)
 
 
-def _round_rows(matrix: NDArray[np.float32], limit: int) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
-    scales = np.maximum(np.abs(matrix).max(1), 1e-12) / np.float32(limit)
-    return np.rint(matrix / scales[:, None]).astype(np.int8), scales
+def _weights(value: Value | None) -> Any:
+    return value.const_value.numpy() if value and value.const_value is not None else None
+
+
+def _is_product(node: Node) -> bool:
+    return node.op_type == "Gemm" and _weights(node.inputs[1]) is not None
+
+
+def _only_for(node: Node, test: Callable[[Node], bool]) -> bool:
+    return bool(node.successors()) and all(map(test, node.successors()))
+
+
+def _ranks(node: Node) -> bool:
+    return node.op_type in _SELECTIONS or (node.op_type == "Reshape" and _only_for(node, _ranks))
 
 
 class _Pass:
     """A row's scale is positive, so it commutes with ReLU, with maxima and with products on the right. Where it can,
     the pass leaves a wide tensor unscaled, and the scale owed until there are fewer numbers to multiply."""
 
-    def __init__(self, graph: Graph, vocabulary_size: int) -> None:
-        self._graph, self._vocabulary_size = graph, vocabulary_size
-        self._nodes: list[onnx.NodeProto] = []
-        self._rows: dict[str, _Rows] = {}
-        self._owed: dict[str, str] = {}
-        self._producers = {output: node for node in graph.model.graph.node for output in node.output}
-        self._consumers: defaultdict[str, list[onnx.NodeProto]] = defaultdict(list)
-        for node in graph.model.graph.node:
-            for name in node.input:
-                self._consumers[name].append(node)
+    def __init__(self, graph: ir.Graph) -> None:
+        self._graph = graph
+        self._rows: dict[Value, _Rows] = {}
+        self._owed: dict[Value | None, Value] = {}
 
-    def run(self) -> None:
-        graph = self._graph.model.graph
-        for node in graph.node:
-            if self._is_product(node) and len(node.input) == 2 and self._is_only_ranked(node.output[0]):
-                self._ranked_product(node)
-            elif self._is_product(node):
-                self._product(node)
-            elif self._is_token_lookup(node):
-                self._lookup(node)
+    def run(self, vocabulary_size: int) -> None:
+        for node in list(self._graph):
+            self._place = node
+            table = _weights(node.inputs[0]) if node.op_type == "Gather" else None
+            if _is_product(node):
+                found = self._product(node, *filter(None, node.inputs))
+            elif table is not None and table.ndim == 2 and len(table) == vocabulary_size and table.shape[1] > 1:
+                found = self._lookup(node, table)
+            elif not (owed := self._owed.get(node.inputs[0]) if node.inputs else None):
+                continue
+            elif node.op_type in (*_SELECTIONS, "MatMul"):
+                found = self._add(node.op_type, *node.inputs, domain=node.domain, **node.attributes)
+                found = self._add("Cast", found, to=_FLOAT) if node.op_type in _SELECTIONS else found
+                found = self._add("Mul", found, owed)
             else:
-                self._keep(node)
-        rewritten = onnx.GraphProto(node=self._nodes)
-        del graph.node[:]
-        graph.node.extend(rewritten.node)
-        if all(each.domain != "com.microsoft" for each in self._graph.model.opset_import):
-            self._graph.model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
-        self._graph.prune()
+                self._owed[node.outputs[0]] = owed
+                continue
+            node.outputs[0].replace_all_uses_with(found)
+            self._graph.remove(node, safe=True)
 
-    def _is_product(self, node: onnx.NodeProto) -> bool:
-        return node.op_type == "Gemm" and node.input[1] in self._graph.weights
-
-    def _is_token_lookup(self, node: onnx.NodeProto) -> bool:
-        table = self._graph.weights.get(node.input[0]) if node.op_type == "Gather" else None
-        return table is not None and table.ndim == 2 and len(table) == self._vocabulary_size and table.shape[1] > 1
-
-    def _is_only_ranked(self, name: str) -> bool:
-        return self._all_users(
-            name,
-            lambda user: (
-                user.op_type in _SELECTIONS or (user.op_type == "Reshape" and self._is_only_ranked(user.output[0]))
-            ),
-        )
-
-    def _is_only_rectified(self, name: str) -> bool:
-        return self._all_users(
-            name, lambda user: user.op_type == "Relu" and self._all_users(user.output[0], self._is_product)
-        )
-
-    def _all_users(self, name: str, test: Callable[[onnx.NodeProto], bool]) -> bool:
-        return bool(self._consumers[name]) and all(map(test, self._consumers[name]))
-
-    def _keep(self, node: onnx.NodeProto) -> None:
-        self._nodes.append(node)
-        owed = self._owed.get(node.input[0]) if node.input else None
-        if owed and node.op_type in (*_SELECTIONS, "MatMul"):
-            output, node.output[0] = node.output[0], f"{node.output[0]}/unscaled"
-            unscaled = node.output[0]
-            if node.op_type in _SELECTIONS:
-                unscaled = self._node("Cast", [unscaled], f"{output}/float", to=onnx.TensorProto.FLOAT)
-            self._node("Mul", [unscaled, owed], output)
-        elif owed:
-            self._owed[node.output[0]] = owed
-
-    def _product(self, node: onnx.NodeProto) -> None:
-        (_, weight, *bias), (output,) = node.input, node.output
-        rows, matrix = self._factors(node)
-        values, scales = _round_rows(matrix, WEIGHT_LIMIT)
-        row_scales = rows.scales
-        if not bias and self._is_only_rectified(output):
-            self._owed[output], row_scales = row_scales, self._constant("one", np.float32(1))
-        inputs = [rows.values, self._constant(f"{weight}/int8", values.T), row_scales]
-        inputs += [
-            self._constant(f"{weight}/scales", scales * np.float32(rows.unit)),
-            self._zero_point(rows.zero_point),
-        ]
-        # The operator's own bias is added before the rows' scales are applied, so ours comes after it.
-        product = self._node("MatMulIntegerToFloat", inputs, f"{output}/product" if bias else output, "com.microsoft")
-        if bias:
-            self._node("Add", [product, *bias], output)
-
-    def _ranked_product(self, node: onnx.NodeProto) -> None:
-        """With one scale for all its weights, the product stays in integers, and only the few winners are converted."""
-        (_, weight), (output,) = node.input, node.output
-        rows, matrix = self._factors(node)
-        values, (scale,) = _round_rows(matrix.reshape(1, -1), WEIGHT_LIMIT)
-        weights = self._constant(f"{weight}/int8", values.reshape(matrix.shape).T)
-        self._node("MatMulInteger", [rows.values, weights, self._zero_point(rows.zero_point)], output)
-        unit = self._constant(f"{weight}/scale", scale * np.float32(rows.unit))
-        self._owed[output] = self._node("Mul", [rows.scales, unit], f"{output}/scales")
-
-    def _factors(self, product: onnx.NodeProto) -> tuple[_Rows, NDArray[np.float32]]:
-        """Its input, quantised, and its weights as (outputs, inputs)."""
-        x, matrix = product.input[0], self._graph.weights[product.input[1]]
+    def _product(self, node: Node, x: Value, weight: Value, bias: Value | None = None) -> Value:
         if x not in self._rows:
-            producer = self._producers.get(x)
-            rectified = producer is not None and producer.op_type == "Relu"
-            self._rows[x] = self._rectified_rows(producer.input[0]) if producer and rectified else self._signed_rows(x)
-        transposed = any(each.name == "transB" and each.i for each in product.attribute)
-        return self._rows[x], matrix if transposed else matrix.T
+            rectifier = producer if (producer := x.producer()) and producer.op_type == "Relu" else None
+            self._rows[x] = self._rectified_rows(rectifier.inputs[0]) if rectifier else self._signed_rows(x)
+        rows, matrix = self._rows[x], _weights(weight) if node.attributes.get_int("transB") else _weights(weight).T
+        if not bias and _only_for(node, _ranks):  # it stays in integers, and only the few winners are converted
+            values, scale = round_whole(matrix)
+            product = self._add("MatMulInteger", rows.values, values.T, rows.zero_point)
+            self._owed[product] = self._add("Mul", rows.scales, scale * rows.unit)
+            return product
+        values, scales = round_rows(matrix)
+        owes = not bias and _only_for(node, lambda user: user.op_type == "Relu" and _only_for(user, _is_product))
+        inputs = rows.values, values.T, float32(1) if owes else rows.scales, scales * rows.unit, rows.zero_point
+        product = self._add("MatMulIntegerToFloat", *inputs, domain="com.microsoft")
+        if owes:
+            self._owed[product] = rows.scales
+        # The operator's own bias is added before the rows' scales are applied, so ours comes after it.
+        return self._add("Add", product, bias) if bias else product
 
-    def _signed_rows(self, x: str) -> _Rows:
+    def _signed_rows(self, x: Value) -> _Rows:
         """A row of zeros divides into NaNs, which become some integers, which its scale of zero then cancels."""
-        peaks = self._node("ReduceMax", [self._node("Abs", [x], f"{x}/abs"), self._last_axis()], f"{x}/peaks")
-        inputs = [self._node("Div", [x, peaks], f"{x}/unit"), self._constant("one_in_127", np.float32(1 / 127))]
-        values = self._node("QuantizeLinear", [*inputs, self._zero_point(128)], f"{x}/uint8")
-        return _Rows(values, 128, peaks, 1 / 127)
+        peaks, unit = self._add("ReduceMax", self._add("Abs", x), _LAST_AXIS), float32(1 / 127)
+        return _Rows(self._add("QuantizeLinear", self._add("Div", x, peaks), unit, uint8(128)), uint8(128), peaks, unit)
 
-    def _rectified_rows(self, x: str) -> _Rows:
+    def _rectified_rows(self, x: Value | None) -> _Rows:
         """Unsigned saturation is ReLU already, and leaves all 255 steps for the positive values."""
-        peaks = self._node("ReduceMax", [x, self._last_axis()], f"{x}/peaks", keepdims=0)
-        peaks = self._node("Max", [peaks, self._constant("tiny", np.float32(1e-12))], f"{x}/positive_peaks")
-        steps = self._node("Mul", [peaks, self._constant("one_in_255", np.float32(1 / 255))], f"{x}/steps")
-        values = self._node("QuantizeLinear", [x, steps], f"{x}/uint8", axis=0)
-        scales = self._node("Unsqueeze", [steps, self._last_axis()], f"{x}/scales")
-        if x in self._owed:
-            scales = self._node("Mul", [scales, self._owed[x]], f"{x}/both_scales")
-        return _Rows(values, 0, scales, 1.0)
+        peaks = self._add("Max", self._add("ReduceMax", x, _LAST_AXIS, keepdims=0), float32(1e-12))
+        steps = self._add("Mul", peaks, float32(1 / 255))
+        scales = self._add("Unsqueeze", steps, _LAST_AXIS)
+        scales = self._add("Mul", scales, self._owed[x]) if x in self._owed else scales
+        return _Rows(self._add("QuantizeLinear", x, steps, axis=0), uint8(0), scales, float32(1))
 
-    def _lookup(self, node: onnx.NodeProto) -> None:
-        (table, ids), (output,) = node.input, node.output
-        values, scales = _round_rows(self._graph.weights[table], TABLE_LIMIT)
-        rows = self._node("Gather", [self._constant(f"{table}/table", values), ids], f"{output}/int8")
-        scale = self._node("Gather", [self._constant(f"{table}/table_scales", scales[:, None]), ids], f"{output}/scale")
-        if all(user.op_type == "MatMul" and user.input[0] == output for user in self._consumers[output]):
-            self._owed[self._node("Cast", [rows], output, to=onnx.TensorProto.FLOAT)] = scale
-        else:
-            self._node("Mul", [self._node("Cast", [rows], f"{output}/float", to=onnx.TensorProto.FLOAT), scale], output)
+    def _lookup(self, node: Node, table: Any) -> Value:
+        values, scales = round_rows(table, TABLE_LIMIT)
+        rows = self._add("Cast", self._add("Gather", values, node.inputs[1]), to=_FLOAT)
+        scale = self._add("Gather", scales[:, None], node.inputs[1])
+        if not _only_for(node, lambda user: user.op_type == "MatMul" and user.inputs[0] is node.outputs[0]):
+            return self._add("Mul", rows, scale)
+        self._owed[rows] = scale
+        return rows
 
-    def _last_axis(self) -> str:
-        return self._constant("last_axis", np.array([-1]))
+    def _add(self, kind: str, *inputs: Any, domain: str = "", **attributes: Any) -> Value:
+        """A node before the one being rewritten. An input that is no `Value` is a constant."""
+        given = [each if isinstance(each, Value) else self._constant(each) for each in inputs]
+        self._graph.insert_before(self._place, node := ir.node(kind, given, attributes, domain=domain))
+        return node.outputs[0]
 
-    def _zero_point(self, value: int) -> str:
-        return self._constant(f"zero_point_{value}", np.uint8(value))
-
-    def _constant(self, name: str, value: Any) -> str:
-        self._graph.weights[f"int8/{name}"] = np.asarray(value)
-        return f"int8/{name}"
-
-    def _node(self, operator: str, inputs: list[str], output: str, domain: str = "", **attributes: Any) -> str:
-        self._nodes.append(helper.make_node(operator, inputs, [output], output, domain=domain, **attributes))
-        return output
+    def _constant(self, array: Any) -> Value:
+        name = f"int8/{len(self._graph.initializers)}"
+        self._graph.register_initializer(value := ir.val(name, const_value=ir.Tensor(np.asarray(array), name=name)))
+        return value

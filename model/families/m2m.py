@@ -9,6 +9,7 @@ from tolka.model.cues import by_tag
 from tolka.model.families import bart
 from tolka.model.families.family import Family
 from tolka.model.files import Files, Json
+from tolka.service.languages import PIVOT
 from tolka.service.manifest import LanguageCue, Languages
 from tolka.service.tokenizer import Tokenizer
 
@@ -49,7 +50,7 @@ def nllb_tokenizer(files: Files, size: int) -> Tokenizer:
 def languages(files: Files, tokenizer: Tokenizer) -> Languages:
     special = tokenizer.special_tokens()
     tags = by_tag({code[1] or code[2]: i for piece, i in special.items() if (code := _LANGUAGE_TOKEN.fullmatch(piece))})
-    english_first = sorted(tags, key=lambda tag: tag != "en")  # the first source is the guess for undetectable text
+    english_first = sorted(tags, key=lambda tag: tag != str(PIVOT))  # the first is the guess for undetectable text
     return Languages(
         sources=tuple(LanguageCue(tag=tag, source_prefix=(tags[tag],)) for tag in english_first),
         targets=tuple(LanguageCue(tag=tag, target_prefix=(token,)) for tag, token in tags.items()),

@@ -9,8 +9,9 @@ from functools import partial
 
 from aiohttp import web
 
+from tolka.service.api import protocols
 from tolka.service.api.gate import Gate
-from tolka.service.api.grpc.tolka_v1 import make_grpc_server
+from tolka.service.api.grpc.server import make_grpc_server
 from tolka.service.api.http.app import HttpConnection, make_http_app
 from tolka.service.api.settings import Settings
 from tolka.service.api.tls import load_tls
@@ -26,9 +27,9 @@ class Ports:
         self._gate = gate
         self._settings = settings
         self._tls = load_tls(settings)
-        self._grpc = make_grpc_server(gate, settings)
+        self._grpc = make_grpc_server(gate, settings, protocols.GRPC)
         self._http = web.AppRunner(
-            make_http_app(gate, settings),
+            make_http_app(gate, settings, protocols.HTTP),
             handler_cancellation=True,  # work whose caller has gone stops
             shutdown_timeout=_FLUSH_SECONDS,
         )

@@ -9,9 +9,9 @@ from tolka.service.engine.bundle import Bundle
 from tolka.service.engine.cpu.backend import CpuBackend
 from tolka.service.engine.cuda.backend import CudaBackend
 from tolka.service.engine.cuda.driver import CudaUnusableError, Gpu
-from tolka.service.engine.cuda.on_cpu import CudaOnCpuBackend
 from tolka.service.engine.cuda.probe import usable_gpus
 from tolka.service.engine.cuda.provider import Provider
+from tolka.service.engine.cuda_on_cpu import CudaOnCpuBackend
 from tolka.service.errors import SetupError
 from tolka.service.manifest import Device
 from tolka.service.options import Options

@@ -11,7 +11,7 @@ from tolka.service.engine.backend import Backend
 from tolka.service.engine.bundle import Bundle
 from tolka.service.engine.scheduling.dispatch import Dispatch, Errand, Lane
 from tolka.service.engine.scheduling.search import Hypothesis, Query
-from tolka.service.engine.scheduling.submission import Caller, Sentence
+from tolka.service.engine.scheduling.submission import Caller, Submission
 from tolka.service.engine.scheduling.worker import Worker
 from tolka.service.errors import InvalidRequestError, UnavailableError
 from tolka.service.telemetry.metrics import Metrics
@@ -56,7 +56,7 @@ class Engine:
         """Cancelling the future frees the sentence's rows at the next step."""
         _check_lengths(bundle, len(query.source), query.max_tokens)
         positions = query.beam_size * (len(query.source) + query.max_tokens)
-        sentence = Sentence(query, positions * bundle.bytes_per_position, follow_up)
+        sentence = Submission(query, positions * bundle.bytes_per_position, follow_up)
         self._dispatch.add(Lane(bundle, caller.short and self._backend.cheap_pools), caller, sentence)
         return sentence.result
 

@@ -1,20 +1,41 @@
-"""Attention between tokens -> links between words."""
+"""A second pass over a finished translation: its attention weights, and from those the links between words."""
 
+import asyncio
 from collections.abc import Sequence
 
 import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from tolka.service.messages import WordLink
+from tolka.service.engine.scheduling.submission import Caller
+from tolka.service.messages import Explanation, WordLink
+from tolka.service.pipeline.routing import Hop
+from tolka.service.pipeline.served_model import ServedModel
+from tolka.service.text.words import UNSPACED, Range
+from tolka.service.tokenizer import Span
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_WORD = regex.compile(rf"[\w--[{_UNSPACED}]]+|(?=\S)\X", regex.VERSION1)
+_WORD = regex.compile(rf"[\w--[{UNSPACED}]]+|(?=\S)\X", regex.VERSION1)
 
-Tokens = Sequence[tuple[int, int, int]]  # id, start, end
+Tokens = Sequence[Span]
 
 
-def link_words(
+async def explain(model: ServedModel, hop: Hop, caller: Caller, sentence: str, translation: str) -> Explanation:
+    manifest, prefix, forced = model.bundle.manifest, hop.source_prefix, hop.target.target_prefix
+    read = model.tokenizer.encode_with_offsets(sentence)
+    written = model.tokenizer.encode_target_with_offsets(translation)
+    # Spelt afresh, a translation can take a few tokens more than the model took to write it.
+    del written[manifest.shape.max_target_tokens - len(forced) - 1 :]
+    source = [*prefix, *(token for token, _, _ in read), manifest.tokens.end]
+    target = [*forced, *(token for token, _, _ in written), manifest.tokens.end]
+    inputs = [manifest.tokens.start, *target[:-1]]
+    attention = await asyncio.wrap_future(model.engine.inspect(model.bundle, source, inputs, caller))
+    following = np.mean([attention.cross[layer, head] for layer, head in manifest.alignment_heads], axis=0)
+    links = _link_words(sentence, read, translation, written, following[len(forced) : -1, len(prefix) : -1])
+    source_tokens, target_tokens = (tuple(map(model.tokenizer.token_text, each)) for each in (source, target))
+    return Explanation(sentence, translation, hop.source.tag, source_tokens, target_tokens, links, *attention)
+
+
+def _link_words(
     source: str, source_tokens: Tokens, target: str, target_tokens: Tokens, attention: NDArray[np.float32]
 ) -> tuple[WordLink, ...]:
     """Each target word with the source word that it looked at most. `attention` is (target, source)."""
@@ -29,7 +50,7 @@ def link_words(
     return tuple(WordLink(*read, *written) for read, written in zip(chosen, target_words, strict=True))
 
 
-def _words(text: str, tokens: Tokens) -> tuple[list[tuple[int, int]], NDArray[np.float32]]:
+def _words(text: str, tokens: Tokens) -> tuple[list[Range], NDArray[np.float32]]:
     """The words' ranges, and (tokens, words) with ones where they overlap."""
     words = [match.span() for match in _WORD.finditer(text)]
     word_ranges, token_ranges = np.array(words).reshape(1, -1, 2), np.array(tokens).reshape(-1, 1, 3)[..., 1:]

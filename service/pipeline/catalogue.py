@@ -18,6 +18,7 @@ from tolka.service.pipeline.sentence_cache import SentenceCache
 from tolka.service.pipeline.served_model import ServedModel
 from tolka.service.telemetry.metrics import Metrics
 from tolka.service.text.detection import choose_source
+from tolka.service.text.formats import Format
 from tolka.service.tokenizer import Tokenizer
 
 # Where the estimate of speed starts, as bytes of text a second, times bytes of bundle, for each worker.
@@ -45,11 +46,9 @@ class Catalogue:
         tokenizers = {bundle: Tokenizer.load(bundle.folder) for bundle in names}
         self.router = Router({name: bundle.manifest.languages for bundle, name in names.items()})
         self.engine = Engine(names, partial(open_backend, list(names), options), metrics)
-        cache = SentenceCache(options.cache_bytes, metrics)
-        self.models = {
-            name: ServedModel(bundle, tokenizers[bundle], self.engine, cache) for bundle, name in names.items()
-        }
-        self._device = options.device
+        self.cache = SentenceCache(options.cache_bytes, metrics)
+        self.models = {name: ServedModel(bundle, tokenizers[bundle], self.engine) for bundle, name in names.items()}
+        self.device = options.device
         for bundle, name in names.items():
             metrics.models.labels(name, options.device, bundle.manifest.precision).set(1)
             metrics.step_failures.labels(name)  # a series that starts at 1 shows no increase
@@ -59,7 +58,7 @@ class Catalogue:
         manifests = [model.bundle.manifest for model in self.models.values()]
         largest = max(sum(file.size_bytes for file in manifest.files.values()) for manifest in manifests)
         workers = self.engine.workers
-        speed = _FIRST_GUESS[self._device] * workers / max(largest, 1e7)
+        speed = _FIRST_GUESS[self.device] * workers / max(largest, 1e7)
         return Capacity(speed, _BATCH_BYTES * workers, self.engine.saturated)
 
     def describe(self) -> list[ModelInfo]:
@@ -68,7 +67,7 @@ class Catalogue:
             manifest = model.bundle.manifest
             targets = Router({name: manifest.languages}).pairs()
             pairs = tuple((source, target) for source in targets for target in targets[source])
-            described.append(ModelInfo(name, pairs, self._device, manifest.precision, manifest.origin.licence))
+            described.append(ModelInfo(name, pairs, self.device, manifest.precision, manifest.origin.licence))
         return described
 
     def check(self, request: Request) -> None:
@@ -81,7 +80,7 @@ class Catalogue:
     def route(self, text: str, request: Request) -> Route:
         source, target, confidence = request.source_language, request.target_language, None
         if not source:
-            choice = choose_source(text, request.format, self.router.sources(target, request.model), target)
+            choice = choose_source(text, Format(request.format), self.router.sources(target, request.model), target)
             source, confidence = choice.language, choice.confidence
             if choice.warning:
                 return Route(source, (), confidence, (choice.warning,))

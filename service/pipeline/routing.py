@@ -6,12 +6,9 @@ from functools import lru_cache
 from typing import NoReturn
 
 from tolka.service.errors import InvalidRequestError, NotFoundError
-from tolka.service.languages import Tag, read_tag, same_language
+from tolka.service.languages import PIVOT, Tag, read_tag, same_language
 from tolka.service.manifest import LanguageCue, Languages
 
-__all__ = ["Hop", "Router", "same_language"]
-
-PIVOT = Tag("en")
 _REMEMBERED_ROUTES = 4096
 _LISTED_LANGUAGES = 12
 _LISTED_MODELS = 8
@@ -22,6 +19,10 @@ class Hop:
     model: str
     source: LanguageCue
     target: LanguageCue
+
+    @property
+    def source_prefix(self) -> tuple[int, ...]:
+        return self.target.source_prefix + self.source.source_prefix
 
 
 class _Side:
@@ -55,8 +56,6 @@ def _distance(wanted: Tag, offered: Tag) -> int:
 
 class Router:
     """`models` are in order of preference. Tags are taken as callers write them."""
-
-    same_language = staticmethod(same_language)
 
     def __init__(self, models: Mapping[str, Languages]) -> None:
         # A model of `zh` reads traditional characters too, but a caller who asks for them must not get simplified ones.

@@ -3,24 +3,15 @@
 import asyncio
 import sys
 from collections import OrderedDict
-from collections.abc import Callable, Coroutine, Hashable
+from collections.abc import Callable, Coroutine, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from tolka.service.telemetry.metrics import Metrics
+from tolka.service.text.checks.attempt import Output
 
 _ENTRY_BYTES = 400  # the key, the table's slot and the tuples, beside the strings
-_CANDIDATE_BYTES = 100
-
-
-class Candidate(NamedTuple):
-    text: str
-    score: float
-    complete: bool
-    doubtful: bool = False
-
-
-Candidates = tuple[Candidate, ...]
+_OUTPUT_BYTES = 100
 
 
 class Key(NamedTuple):
@@ -30,7 +21,7 @@ class Key(NamedTuple):
 
 @dataclass(slots=True)
 class _Flight:
-    task: asyncio.Task[Candidates]
+    task: asyncio.Task[Sequence[Output]]
     passengers: int = 0
 
 
@@ -39,12 +30,14 @@ class SentenceCache:
 
     def __init__(self, max_bytes: int, metrics: Metrics) -> None:
         self._max_bytes, self._bytes = max_bytes, 0
-        self._entries: OrderedDict[Key, Candidates] = OrderedDict()  # least recently used first
+        self._entries: OrderedDict[Key, Sequence[Output]] = OrderedDict()  # least recently used first
         self._flights: dict[tuple[Key, bool], _Flight] = {}
         self._lookups = {result: metrics.cache_lookups.labels(result) for result in ("hit", "merged", "miss")}
         metrics.cache_bytes.set_function(lambda: self._bytes)
 
-    async def get(self, key: Key, urgent: bool, search: Callable[[], Coroutine[Any, Any, Candidates]]) -> Candidates:
+    async def get(
+        self, key: Key, urgent: bool, search: Callable[[], Coroutine[Any, Any, Sequence[Output]]]
+    ) -> Sequence[Output]:
         """An urgent caller never joins a search that may still be queued behind a long text."""
         if not self._max_bytes:
             return await search()
@@ -67,7 +60,7 @@ class SentenceCache:
         self._remember(key, found)
         return found
 
-    def _remember(self, key: Key, found: Candidates) -> None:
+    def _remember(self, key: Key, found: Sequence[Output]) -> None:
         if key in self._entries:
             return
         self._entries[key] = found
@@ -76,7 +69,5 @@ class SentenceCache:
             self._bytes -= _size(*self._entries.popitem(last=False))
 
 
-def _size(key: Key, found: Candidates) -> int:
-    return (
-        _ENTRY_BYTES + sys.getsizeof(key.sentence) + sum(_CANDIDATE_BYTES + sys.getsizeof(each.text) for each in found)
-    )
+def _size(key: Key, found: Sequence[Output]) -> int:
+    return _ENTRY_BYTES + sys.getsizeof(key.sentence) + sum(_OUTPUT_BYTES + sys.getsizeof(each.text) for each in found)

@@ -3,40 +3,35 @@
 import asyncio
 from collections import deque
 from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from tolka.service.messages import TranslationWarning
-from tolka.service.pipeline.served_model import Reading, Task
+from tolka.service.pipeline.remedies import REMEDIES
+from tolka.service.pipeline.task import Reading, Task
+from tolka.service.pipeline.tries import Outcome, Tries
 from tolka.service.text.document import Document, Segment
 
 _STARTS_PER_TURN = 64  # then the event loop gets to serve others
 _REPORT_SECONDS = 1.0
 
 
-@dataclass(frozen=True, slots=True)
-class Plan:
+class Plan(NamedTuple):
     """One text, ready to translate."""
 
     document: Document
+    warnings: tuple[TranslationWarning, ...]  # of its way so far
     task: Task | None = None  # None: the document has no segments
-
-
-class Version(NamedTuple):
-    text: str
-    scores: Sequence[float] = ()  # one for each sentence
 
 
 class Part(NamedTuple):
     plan: int
-    versions: Sequence[Version]  # best first; kept text has one only
-    warnings: tuple[TranslationWarning, ...] = ()
+    versions: Sequence[Outcome]  # best first; kept text has one only
 
 
-async def render(
+async def in_order(
     plans: Sequence[Plan], versions: int, window: int, progress: Callable[[float], None]
 ) -> AsyncGenerator[list[Part]]:
-    """Yield the parts that are ready, in order, with at most `window` segments ahead of the reader.
+    """Yield the parts that are ready, with at most `window` segments ahead of the reader.
 
     While a slow segment holds up the rest, an empty list comes now and then. `progress` is told the share of all the
     work that each finished segment stands for.
@@ -45,20 +40,20 @@ async def render(
 
     async def translate(index: int, segment: Segment, task: Task) -> Part:
         best = Reading(task)
-        rendered = await segment.translate(best)
-        found = [Version(rendered.text, best.scores)]
+        found = [await Tries(best, REMEDIES).translate(segment)]
         for rank in range(1, versions):
-            other = Reading(task, rank, searched=best.searched)
-            alternative = await segment.translate(other)
-            found.append(found[0] if alternative.warnings else Version(alternative.text, other.scores))
+            other = await Tries(Reading(task, rank, best.searched), REMEDIES).translate(segment)
+            found.append(found[0] if other.warnings else other)
         progress(segment.size / max(total, 1))
-        return Part(index, found, rendered.warnings)
+        return Part(index, found)
 
     def start_each() -> Iterator[Part | asyncio.Task[Part]]:
         for index, plan in enumerate(plans):
-            for part in plan.document or [""]:
+            if plan.warnings or not plan.document:
+                yield Part(index, [Outcome("", plan.warnings)])
+            for part in plan.document:
                 if isinstance(part, str):
-                    yield Part(index, [Version(part)])
+                    yield Part(index, [Outcome(part)])
                 else:
                     assert plan.task
                     yield asyncio.create_task(translate(index, part, plan.task))

@@ -2,11 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tolka.service.errors import status_of
-from tolka.service.pipeline.routing import Hop
 from tolka.service.telemetry.metrics import Metrics
 
 _MAX_PAIRS = 256  # a many-to-many model has tens of thousands
@@ -19,10 +18,10 @@ class RequestRecorder:
         self._pairs: set[str] = set()
 
     @contextmanager
-    def record(self, timeout_seconds: float | None) -> Iterator[list[Sequence[Hop]]]:
-        """Yield a list, for the routes that the request turns out to take."""
+    def record(self, timeout_seconds: float | None) -> Iterator[set[tuple[str, str, str]]]:
+        """Yield a set, for the last model, source and target of each route that the request turns out to take."""
         began, status = time.monotonic(), "OK"
-        routes: list[Sequence[Hop]] = []
+        routes: set[tuple[str, str, str]] = set()
         try:
             yield routes
         except (asyncio.CancelledError, GeneratorExit):
@@ -33,8 +32,8 @@ class RequestRecorder:
             status = status_of(error).grpc
             raise
         finally:
-            model = _label({hops[-1].model for hops in routes if hops})
-            pair = _label({f"{hops[0].source.tag}>{hops[-1].target.tag}" for hops in routes if hops})
+            model = _label({model for model, _, _ in routes})
+            pair = _label({f"{source}>{target}" for _, source, target in routes})
             if len(self._pairs) < _MAX_PAIRS:
                 self._pairs.add(pair)
             self._metrics.requests.labels(model, pair if pair in self._pairs else "other", status).inc()

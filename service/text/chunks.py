@@ -1,4 +1,4 @@
-"""The form that every format is read into: a row of pieces, each with what a reader sees and what the file holds."""
+"""The form that every format is read into: a row of chunks, each with what a reader sees and what the file holds."""
 
 from collections.abc import Container, Iterable, Sequence
 from enum import Enum, auto
@@ -29,69 +29,69 @@ BREAKS = frozenset({Kind.WRAP, Kind.CUE})
 SPACES = BREAKS | {Kind.SPACE}
 
 
-class Piece(NamedTuple):
+class Chunk(NamedTuple):
     kind: Kind
     text: str
     raw: str | Segment  # a segment where markup holds text of its own, such as an `alt` attribute
     name: str = ""  # pairs an OPEN with its CLOSE
 
 
-def literal(text: str) -> Piece:
-    return Piece(Kind.TEXT, text, text)
+def literal(text: str) -> Chunk:
+    return Chunk(Kind.TEXT, text, text)
 
 
-def span(raw: str | Segment, kind: Kind = Kind.SPAN) -> Piece:
-    return Piece(kind, OBJECT, raw)
+def span(raw: str | Segment, kind: Kind = Kind.SPAN) -> Chunk:
+    return Chunk(kind, OBJECT, raw)
 
 
-def tag(kind: Kind, raw: str | Segment, name: str = "") -> Piece:
-    return Piece(kind, "", raw, name)
+def tag(kind: Kind, raw: str | Segment, name: str = "") -> Chunk:
+    return Chunk(kind, "", raw, name)
 
 
-def space(raw: str, kind: Kind = Kind.SPACE) -> Piece:
-    return Piece(kind, "\n" if kind in BREAKS else " ", raw)
+def space(raw: str, kind: Kind = Kind.SPACE) -> Chunk:
+    return Chunk(kind, "\n" if kind in BREAKS else " ", raw)
 
 
-def text_of(pieces: Iterable[Piece]) -> str:
-    return "".join([piece.text for piece in pieces])
+def text_of(chunks: Iterable[Chunk]) -> str:
+    return "".join([chunk.text for chunk in chunks])
 
 
-def raw_of(pieces: Iterable[Piece]) -> list[str | Segment]:
-    return [piece.raw for piece in pieces]
+def raw_of(chunks: Iterable[Chunk]) -> list[str | Segment]:
+    return [chunk.raw for chunk in chunks]
 
 
 class Cursor:
-    """Cuts a row of pieces at offsets into its text, from left to right."""
+    """Cuts a row of chunks at offsets into its text, from left to right."""
 
-    def __init__(self, pieces: Sequence[Piece]) -> None:
-        self._pieces = pieces
+    def __init__(self, chunks: Sequence[Chunk]) -> None:
+        self._chunks = chunks
         self._index = 0
-        self._used = 0  # characters already taken from the piece at `_index`
+        self._used = 0  # characters already taken from the chunk at `_index`
         self._position = 0
 
-    def take(self, end: int) -> list[Piece]:
-        """The pieces up to `end`, without those of no width that stand there."""
+    def take(self, end: int) -> list[Chunk]:
+        """The chunks up to `end`, without those of no width that stand there."""
         taken = []
         while self._position < end:
-            piece = self._pieces[self._index]
-            stop = len(piece.text)
-            if piece.kind is Kind.TEXT and (self._used or piece.text == piece.raw):
+            chunk = self._chunks[self._index]
+            stop = len(chunk.text)
+            if chunk.kind is Kind.TEXT and (self._used or chunk.text == chunk.raw):
                 stop = min(stop, self._used + end - self._position)
-            whole = stop - self._used == len(piece.text)
-            taken.append(piece if whole else literal(piece.text[self._used : stop]))
+            whole = stop - self._used == len(chunk.text)
+            taken.append(chunk if whole else literal(chunk.text[self._used : stop]))
             self._position += stop - self._used
-            self._index, self._used = (self._index + 1, 0) if stop == len(piece.text) else (self._index, stop)
+            self._index, self._used = (self._index + 1, 0) if stop == len(chunk.text) else (self._index, stop)
         return taken
 
-    def take_widthless(self, kinds: Container[Kind], most: int | None = None) -> list[Piece]:
+    def take_widthless(self, kinds: Container[Kind], most: int | None = None) -> list[Chunk]:
         first = self._index
-        last = len(self._pieces) if most is None else min(len(self._pieces), first + most)
-        while self._index < last and not (piece := self._pieces[self._index]).text and piece.kind in kinds:
+        last = len(self._chunks) if most is None else min(len(self._chunks), first + most)
+        while self._index < last and not (chunk := self._chunks[self._index]).text and chunk.kind in kinds:
             self._index += 1
-        return list(self._pieces[first : self._index])
+        return list(self._chunks[first : self._index])
 
-    def take_rest(self) -> list[Piece]:
-        rest = list(self._pieces[self._index :])
+    def take_rest(self) -> list[Chunk]:
+        rest = list(self._chunks[self._index :])
         if self._used:
             rest[0] = literal(rest[0].text[self._used :])
         return rest

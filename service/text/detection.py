@@ -13,7 +13,9 @@ from typing import Any
 
 import regex
 
-from tolka.service.messages import Detection, Format, TranslationWarning, WarningKind
+from tolka.service.messages import Detection, TranslationWarning, WarningKind
+from tolka.service.text.formats import Format
+from tolka.service.text.rules import RULES, rules_for
 from tolka.service.text.sampling import sample_words
 from tolka.service.text.words import has_words, primary_language
 
@@ -21,8 +23,6 @@ _LISTED = 3
 # The detector tells apart varieties that share most of their writing, which splits the vote on a short text.
 _COUNTED_AS = {"pcm": "en", "wuu": "zh", "yue": "zh", "ary": "ar", "arz": "ar", "hbo": "he", "nn": "no", "nb": "no"}
 _NO_LANGUAGE = "zxx"
-# On a word or two the detector is close to guessing. English is by far the likeliest language of such a text.
-_ENGLISH_PRIOR = 4.0
 _DECISIVE_ODDS = 30.0  # against the likeliest served language, before a text is left untranslated
 
 _CAPITALISED = regex.compile(r"(?<!\w)[\p{Lu}&&\p{Latin}][\w'’-]*", regex.V1)
@@ -47,14 +47,14 @@ def is_warm() -> bool:
 def detect(text: str, format: Format = Format.TEXT) -> list[Detection]:
     """The likeliest few languages, best first. A text with no words counts as English, with no confidence."""
     ranked = nlargest(_LISTED, _probabilities(sample_words(text, format)).items(), key=itemgetter(1))
-    return [Detection(*found) for found in ranked] or [Detection("en", 0.0)]
+    return [Detection(*found) for found in ranked] or [Detection(max(RULES, key=lambda code: RULES[code].prior), 0.0)]
 
 
 def choose_source(text: str, format: Format, served_sources: Sequence[str], target: str) -> Choice:
     sample = sample_words(text, format)
     probabilities = _probabilities(sample)
     sources = [source for source in served_sources if source != target] or [*served_sources, target]
-    source = max(sources, key=lambda source: (probabilities.get(_label(source), 0.0), _label(source) == "en"))
+    source = max(sources, key=lambda source: (probabilities.get(_label(source), 0.0), rules_for(source).prior))
     label = _label(source)
     if not _rules_out(label, probabilities) or _may_be_names(sample, label):
         return Choice(source, probabilities.get(label, 0.0))
@@ -98,7 +98,8 @@ def _probabilities(sample: str) -> dict[str, float]:
     scores.pop(_NO_LANGUAGE, None)
     for variety, language in _COUNTED_AS.items():
         scores[language] += scores.pop(variety, 0.0)
-    scores["en"] *= _ENGLISH_PRIOR
+    for code in RULES.keys() & scores.keys():  # on a word or two, the detector is close to guessing
+        scores[code] *= RULES[code].prior
     total = sum(scores.values()) or 1.0
     return {language: score / total for language, score in scores.items()}
 

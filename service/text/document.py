@@ -1,15 +1,38 @@
-"""All that the text layer knows of a model, and all that the translator knows of a document."""
+"""A document on its way: text that is kept as it is, between segments that need the model."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Protocol
 
-from tolka.service.messages import TranslationWarning, WordLink
 
-UNKNOWN = "\ufffd"
-"""Stands in a model's output wherever it wrote its unknown token."""
+class Segment(Protocol):
+    """A `Sentence`, or a `Group`."""
+
+    @property
+    def size(self) -> int:
+        """How many characters of the document it stands for."""
+
+
+Document = list[str | Segment]
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    """Parts that are translated together, and handed back as one."""
+
+    parts: Document
+    finish: Callable[[str], str | None] | None = None  # from their joined translations to what is written, if sound
+    source: str = ""  # is written if nothing is sound
+
+    @property
+    def size(self) -> int:
+        return size_of(self.parts)
 
 
 class Vocabulary(Protocol):
+    """All that this layer knows of a model."""
+
     @property
     def max_tokens(self) -> int:
         """The most tokens that the model takes well in one sentence."""
@@ -20,36 +43,19 @@ class Vocabulary(Protocol):
         """Whether the model can both read this character and write it back."""
 
 
-@dataclass(frozen=True, slots=True)
-class Output:
-    text: str
-    complete: bool = True  # False: the length limit cut it short
-    doubtful: bool = False  # the model was unsure throughout, as it is when it invents
+def size_of(parts: Iterable[str | Segment]) -> int:
+    return sum(len(part) if isinstance(part, str) else part.size for part in parts)
 
 
-class Model(Vocabulary, Protocol):
-    async def translate(self, sentence: str, *, another_way: bool = False) -> Output:
-        """Translate one sentence of at most `max_tokens`. `another_way` searches differently, for a retry."""
-
-    async def align(self, sentence: str, translation: str) -> tuple[WordLink, ...]:
-        """Link each word of the translation to its likeliest source word. Costs most of a translation."""
-
-
-@dataclass(frozen=True, slots=True)
-class Rendered:
-    text: str
-    warnings: tuple[TranslationWarning, ...] = ()
+def compact(parts: Iterable[str | Segment]) -> Document:
+    """The same document with neighbouring strings joined and empty ones left out."""
+    document: Document = []
+    for kept, run in groupby(filter(None, parts), lambda part: isinstance(part, str)):
+        neighbours = list(run)
+        document += ["".join(map(str, neighbours))] if kept else neighbours
+    return document
 
 
-class Segment(Protocol):
-    """A part of a document that needs the model. Segments are translated concurrently, perhaps more than once."""
-
-    @property
-    def size(self) -> int:
-        """How many characters of the document it stands for."""
-
-    async def translate(self, model: Model) -> Rendered: ...
-
-
-Document = list[str | Segment]
-"""In order: text that is kept as it is, and segments."""
+def as_one(parts: Iterable[str | Segment]) -> str | Segment:
+    document = compact(parts) or [""]
+    return document[0] if len(document) == 1 else Group(document)

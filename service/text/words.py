@@ -1,4 +1,4 @@
-"""What counts as a word, in scripts with and without spaces."""
+"""What counts as a word or a number, in scripts with and without spaces."""
 
 import regex
 
@@ -10,6 +10,12 @@ IN_WORD = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]"
 
 WORD = regex.compile(rf"{IN_WORD}+|[{UNSPACED}]\p{{M}}*", regex.V1)
 """A word; where there are no spaces to tell by, one character."""
+
+NUMBER = r"\d++(?:[.,]\d++)*+"
+SPACED_NUMBER = rf"{NUMBER}(?:[\s'’](?=\d{{3}}(?!\d)){NUMBER})*+"
+"""Also with its thousands set apart, as in `1 250,50`."""
+
+Range = tuple[int, int]
 
 _IN_WORD = regex.compile(IN_WORD, regex.V1)
 _TRANSLATABLE = regex.compile(rf"\p{{L}}[\p{{L}}\p{{M}}]|[{UNSPACED}\p{{Hangul}}]")

@@ -1,9 +1,10 @@
 from itertools import pairwise
 
-from tolka.protos.generate import IMPORT_ROOT, PROTO, generate
+from tolka.protos.generate import IMPORT_ROOT, PROTO, generate, with_formats
 
 
 def test_the_committed_stubs_are_current(tmp_path):
+    assert with_formats(proto := (IMPORT_ROOT / PROTO).read_text()) == proto
     generate(tmp_path)
     fresh = sorted((tmp_path / PROTO.parent).iterdir())
     assert len(fresh) == 4

@@ -3,52 +3,37 @@
 import os
 import secrets
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from tolka.service.errors import InvalidRequestError, SetupError
-from tolka.service.messages import Format
+from tolka.service.text.formats import Format
 
-FORMATS = {
-    **dict.fromkeys((".txt", ".text"), Format.TEXT),
-    **dict.fromkeys((".html", ".htm", ".xhtml"), Format.HTML),
-    **dict.fromkeys((".md", ".markdown"), Format.MARKDOWN),
-    **dict.fromkeys((".srt", ".vtt"), Format.SUBTITLES),
-}
+_BY_EXTENSION = {extension: each for each in Format for extension in each.extensions}
 _OPEN_FILE_FOLDERS = ("/dev", "/dev/fd", "/proc/self/fd")
 
 
 @dataclass(frozen=True)
-class Document:
+class FileJob:
     text: str
-    format: Format = Format.TEXT
+    pack: Callable[[str], bytes]  # makes a file of its translation
+    format: Format
     source: Path | None = None
     destination: Path | None = None  # None: standard output
 
 
-def decode(content: bytes, name: object) -> str:
-    """UTF-8 without its byte order mark. Line ends stay as they are."""
+def read_bytes(path: Path) -> bytes:
     try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line, byte = error.object.count(b"\n", 0, error.start) + 1, error.object[error.start]
-        raise InvalidRequestError(
-            f"{name} is not UTF-8 text: line {line} has the byte 0x{byte:02X}. Save it as UTF-8."
-        ) from None
-    if "\0" in text:
-        raise InvalidRequestError(f"{name} is not UTF-8 text: it has NUL bytes, as UTF-16 does. Save it as UTF-8.")
-    return text
-
-
-def read_text(path: Path) -> str:
-    try:
-        return decode(path.read_bytes(), path)
+        return path.read_bytes()
     except OSError as error:
         raise InvalidRequestError(f"Cannot read {path}: {error.strerror}. Check its path and permissions.") from error
 
 
-def read_documents(path: Path, output: Path | None, output_is_folder: bool) -> tuple[list[Document], int]:
-    """The documents at a file or under a folder, and how many of the folder's files are in no known format.
+def read_jobs(
+    path: Path, output: Path | None, output_is_folder: bool, format: Format | None
+) -> tuple[list[FileJob], int]:
+    """The jobs for a file or a folder, and how many of the folder's files are in no known format.
 
     All are read first, so that a bad one stops the run before any work.
     """
@@ -56,17 +41,14 @@ def read_documents(path: Path, output: Path | None, output_is_folder: bool) -> t
         moves, skipped = _folder_moves(path, output)
     else:
         moves, skipped = {path: output / path.name if output and (output_is_folder or output.is_dir()) else output}, 0
-    documents = [
-        Document(read_text(source), FORMATS.get(source.suffix.lower(), Format.TEXT), source, destination)
-        for source, destination in moves.items()
-    ]
-    return documents, skipped
+    formats = {source: format or _BY_EXTENSION.get(source.suffix.lower(), Format.TEXT) for source in moves}
+    return [FileJob(*each.unpack(read_bytes(at), at), each, at, moves[at]) for at, each in formats.items()], skipped
 
 
-def check_destinations(inputs: list[os.stat_result], documents: list[Document]) -> None:
+def check_destinations(inputs: list[os.stat_result], jobs: list[FileJob]) -> None:
     """Refuse, before any work, an output that cannot be written or that is an input."""
     protected = {(stat.st_dev, stat.st_ino) for stat in inputs}  # links and other spellings lead to the same file
-    for destination in filter(None, (document.destination for document in documents)):
+    for destination in filter(None, (job.destination for job in jobs)):
         target = _real(destination)
         folder = next((parent for parent in target.parents if parent.exists()), target)
         has_room = folder.is_dir() and os.access(folder, os.W_OK) and not target.is_symlink()  # or links form a loop
@@ -76,12 +58,12 @@ def check_destinations(inputs: list[os.stat_result], documents: list[Document]) 
             raise InvalidRequestError(f"The output {destination} would overwrite an input. Give another --output.")
 
 
-def write_whole(path: Path, text: str) -> None:
+def write_whole(path: Path, content: bytes) -> None:
     """A reader sees the old file or the new one, never a part."""
     try:
         if _is_special(path):
             with path.open("ab") as stream:
-                stream.write(text.encode())
+                stream.write(content)
             return
         target = _real(path)
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -90,7 +72,7 @@ def write_whole(path: Path, text: str) -> None:
             with partial.open("xb") as file:
                 if target.exists():
                     shutil.copymode(target, partial)
-                file.write(text.encode())
+                file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(target)
@@ -124,7 +106,7 @@ def _folder_moves(folder: Path, output: Path | None) -> tuple[dict[Path, Path | 
         and not any(part.startswith(".") for part in file.relative_to(folder).parts)
         and not (earlier and file.parent.resolve().is_relative_to(earlier))
     ]
-    known = [file for file in files if file.suffix.lower() in FORMATS]
+    known = [file for file in files if file.suffix.lower() in _BY_EXTENSION]
     if not known:
-        raise InvalidRequestError(f"{folder} has nothing to translate. Tolka reads {', '.join(FORMATS)}.")
+        raise InvalidRequestError(f"{folder} has nothing to translate. Tolka reads {', '.join(_BY_EXTENSION)}.")
     return {file: output / file.relative_to(folder) for file in known}, len(files) - len(known)

@@ -11,9 +11,9 @@ from tolka import __version__
 from tolka.cli.flags import PATH
 from tolka.cli.serve import serve
 from tolka.cli.translate import translate
-from tolka.local.loading import RequestedDevice, is_bundle, locate, pick_device, pick_precision
+from tolka.local.loading import RequestedDevice, is_bundle, locate, pick_device
 from tolka.service.errors import InvalidRequestError, SetupError, TolkaError, status_of
-from tolka.service.manifest import Precision
+from tolka.service.manifest import Precision, precision_for
 
 _INTERRUPTED_EXIT_CODE = 130
 
@@ -34,7 +34,7 @@ def export(
     if is_bundle(model):
         raise InvalidRequestError(f"{model} is already a bundle. Export the checkpoint that it was made from.")
     chosen = pick_device(device, precision, {})[0] if device == "auto" else device
-    job = ExportJob(model, str(folder), chosen, pick_precision(chosen, precision), revision)
+    job = ExportJob(model, str(folder), chosen, precision_for(chosen, precision), revision)
     job.run(lambda line: click.echo(line, err=True))
 
 

@@ -8,7 +8,7 @@ import click
 
 from tolka import __version__
 from tolka.cli.flags import BEAM_SIZE, PATH, SECONDS, SECONDS_OR_ZERO, model_flags, named_models, variable
-from tolka.local.loading import Plan, RequestedDevice, make_plan
+from tolka.local.loading import RequestedDevice, Setup, choose_setup
 from tolka.service.api.settings import Settings
 from tolka.service.manifest import Precision
 from tolka.service.options import MIB, Limits, Options
@@ -87,9 +87,9 @@ def serve(
     from tolka.service.api import server
 
     settings = Settings(limits=Limits(max_request_bytes, max_texts, max_queue_seconds), **listening)
-    plan = make_plan(named_models(models, pairs), device, precision)
+    setup = choose_setup(named_models(models, pairs), device, precision)
     options = Options(
-        device=plan.device,
+        device=setup.device,
         threads=threads,
         beam_size=beam_size,
         cache_bytes=cache_size * MIB,
@@ -98,14 +98,14 @@ def serve(
     )
     try:
         with logging_to_stderr(log_level, log_format):
-            asyncio.run(server.serve(settings, lambda metrics: _load(plan, options, metrics)))
+            asyncio.run(server.serve(settings, lambda metrics: _load(setup, options, metrics)))
     except server.StoppedWhileLoading:
         os._exit(0)
 
 
-def _load(plan: Plan, options: Options, metrics: "Metrics") -> "AsyncTranslator":
+def _load(setup: Setup, options: Options, metrics: "Metrics") -> "AsyncTranslator":
     from tolka.service.engine.runtime import runtime_version
 
-    metrics.build.labels(__version__, runtime_version(), plan.device).set(1)
-    log_event(_log, "loading", models=plan.models, device=plan.device, reason=plan.reason)
-    return plan.load(options, metrics, _log.info)
+    metrics.build.labels(__version__, runtime_version(), setup.device).set(1)
+    log_event(_log, "loading", models=setup.models, device=setup.device, reason=setup.reason)
+    return setup.load(options, metrics, _log.info)

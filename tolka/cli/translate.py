@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +12,11 @@ from click.core import ParameterSource
 
 from tolka.calls import BlockingTranslator, Choices
 from tolka.cli import files
-from tolka.cli.files import Document
+from tolka.cli.files import FileJob
 from tolka.cli.flags import BEAM_SIZE, PATH, SECONDS, model_flags, named_models, variable
 from tolka.local.loading import RequestedDevice
 from tolka.service.manifest import Precision
-from tolka.service.messages import Format
+from tolka.service.text.formats import Format
 
 WARNINGS_EXIT_CODE = 9
 
@@ -67,9 +66,7 @@ def translate(
 ) -> None:
     """Translate TEXT, a file, a folder or standard input."""
     _refuse_idle_flags(context, server)
-    documents = _read_documents(text, file, output, glossary)
-    if format:
-        documents = [replace(document, format=Format(format)) for document in documents]
+    jobs = _read_jobs(text, file, output, glossary, Format(format) if format else None)
     choices = Choices(source=None if source == "auto" else source, beam_size=beam_size)
     if glossary:
         from tolka.cli.glossary_file import read_glossary
@@ -80,12 +77,12 @@ def translate(
         from tolka.client.clients import Client
 
         with Client(server, timeout=None, **connection) as client:
-            warned = _translate_all(client, documents, to, choices, timeout)
+            warned = _translate_all(client, jobs, to, choices, timeout)
     else:
         from tolka.local.translator import Translator
 
         with Translator(named_models(models, pairs), device=device, precision=precision, threads=threads) as translator:
-            warned = _translate_all(translator, documents, to, choices, timeout)
+            warned = _translate_all(translator, jobs, to, choices, timeout)
         if device == "auto":
             click.echo(f"tolka: ran on {translator.device}: {translator.device_reason}", err=True)
     if strict and warned:
@@ -99,7 +96,9 @@ def _refuse_idle_flags(context: click.Context, server: str | None) -> None:
             raise click.UsageError(f"{flag.opts[0]} has no effect {relation} --server.")
 
 
-def _read_documents(text: str | None, file: Path | None, written: str | None, glossary: Path | None) -> list[Document]:
+def _read_jobs(
+    text: str | None, file: Path | None, written: str | None, glossary: Path | None, format: Format | None
+) -> list[FileJob]:
     if text is not None and file:
         raise click.UsageError("Give either TEXT or --file, not both.")
     output = None if written is None else Path(written)
@@ -107,37 +106,38 @@ def _read_documents(text: str | None, file: Path | None, written: str | None, gl
     if names_folder and not file:
         raise click.UsageError("--output names a folder, which needs --file.")
     inputs = [glossary.stat()] if glossary and glossary.exists() else []
+    given = format or Format.TEXT
     if file:
-        documents, skipped = files.read_documents(file, output, names_folder)
-        inputs += [document.source.stat() for document in documents if document.source]
+        jobs, skipped = files.read_jobs(file, output, names_folder, format)
+        inputs += [job.source.stat() for job in jobs if job.source]
         if skipped:
             click.echo(f"tolka: files skipped for their extension: {skipped}", err=True)
     elif text is None:
         if sys.stdin is None:
             raise click.UsageError("Standard input is closed. Give TEXT or --file.")
-        documents = [Document(files.decode(sys.stdin.buffer.read(), "Standard input"), destination=output)]
+        jobs = [FileJob(*given.unpack(sys.stdin.buffer.read(), "Standard input"), given, destination=output)]
         inputs += [os.fstat(0)]
     else:
-        documents = [Document(text if text.endswith("\n") else f"{text}\n", destination=output)]
-    files.check_destinations(inputs, documents)
-    return documents
+        jobs = [FileJob(text if text.endswith("\n") else f"{text}\n", str.encode, given, destination=output)]
+    files.check_destinations(inputs, jobs)
+    return jobs
 
 
 def _translate_all(
-    translator: BlockingTranslator, documents: Sequence[Document], to: str, choices: Choices, timeout: float | None
+    translator: BlockingTranslator, jobs: Sequence[FileJob], to: str, choices: Choices, timeout: float | None
 ) -> bool:
-    """Translate and write each document. Returns whether there were warnings."""
+    """Translate and write each job. Returns whether there were warnings."""
     warned = False
-    for document in documents:
-        stream = translator.stream(document.text, to, timeout=timeout, **(choices | {"format": document.format}))
+    for job in jobs:
+        stream = translator.stream(job.text, to, timeout=timeout, **(choices | {"format": job.format}))
         pieces = []
-        with closing(stream), _progress_bar(document.source) as show:
+        with closing(stream), _progress_bar(job.source) as show:
             for piece in stream:
                 pieces.append(piece)
                 show(piece.progress)
-        _write(document, "".join(piece.text for piece in pieces))
+        _write(job, "".join(piece.text for piece in pieces))
         for warning in dict.fromkeys(warning for piece in pieces for warning in piece.warnings):
-            place = f"{document.source}: " if document.source else ""
+            place = f"{job.source}: " if job.source else ""
             click.echo(f"tolka: warning: {place}{warning.message} ({warning.kind})", err=True)
             warned = True
     return warned
@@ -154,11 +154,11 @@ def _progress_bar(file: Path | None) -> Iterator[Callable[[float], object]]:
         yield lambda share: bar.update(round(1000 * share) - bar.n)
 
 
-def _write(document: Document, translation: str) -> None:
-    if document.destination:
-        files.write_whole(document.destination, translation)
+def _write(job: FileJob, translation: str) -> None:
+    if job.destination:
+        files.write_whole(job.destination, job.pack(translation))
         return
     if sys.stdout.isatty() and not translation.endswith("\n"):
         translation += "\n"
-    sys.stdout.buffer.write(translation.encode())  # as bytes, so that neither locale nor platform changes them
+    sys.stdout.buffer.write(job.pack(translation))  # as bytes, so that neither locale nor platform changes them
     sys.stdout.buffer.flush()

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
 
 from tolka.service.errors import InvalidRequestError, NotFoundError, SetupError
-from tolka.service.manifest import MANIFEST_FILE, PRECISIONS, Device, Manifest, Precision, read_manifest
+from tolka.service.manifest import MANIFEST_FILE, Device, Manifest, Precision, precision_for, read_manifest
 from tolka.service.options import Options
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ RequestedDevice = Literal["auto", "cpu", "cuda"]
 
 
 @dataclass(frozen=True)
-class Plan:
+class Setup:
     """All that can be settled, or refused, before anything slow begins."""
 
     models: tuple[str, ...]
@@ -40,7 +40,7 @@ class Plan:
         return cached_bundle(model, self.device, self.precision, report)
 
 
-def make_plan(models: Sequence[str], device: RequestedDevice, precision: Precision | None) -> Plan:
+def choose_setup(models: Sequence[str], device: RequestedDevice, precision: Precision | None) -> Setup:
     if device not in get_args(RequestedDevice):
         raise InvalidRequestError(f"The device must be one of {', '.join(get_args(RequestedDevice))}.")
     named = tuple(dict.fromkeys(locate(model) for model in models)) or (DEFAULT_MODEL,)
@@ -58,7 +58,7 @@ def make_plan(models: Sequence[str], device: RequestedDevice, precision: Precisi
                 "Leave out --precision, or make another bundle with `tolka export`."
             )
     must_export = len(bundles) < len(named)
-    return Plan(named, chosen, reason, pick_precision(chosen, precision if must_export else None))
+    return Setup(named, chosen, reason, precision_for(chosen, precision if must_export else None))
 
 
 def pick_device(
@@ -73,15 +73,6 @@ def pick_device(
             if manifest.device == "cpu":
                 return "cpu", f"the bundle {model} was made for the CPU"
     return choose_device(requested)
-
-
-def pick_precision(device: Device, requested: Precision | None) -> Precision:
-    offered = PRECISIONS[device]
-    if requested is not None and requested not in offered:
-        raise InvalidRequestError(
-            f"The device {device} runs {' or '.join(offered)}, not {requested}. Change --precision or --device."
-        )
-    return requested or offered[0]
 
 
 def locate(model: str) -> str:

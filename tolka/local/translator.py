@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Callable, Generator, Sequence
 
 from tolka.calls import BlockingTranslator, check_texts
-from tolka.local.loading import DEFAULT_MODEL, RequestedDevice, make_plan
+from tolka.local.loading import DEFAULT_MODEL, RequestedDevice, choose_setup
 from tolka.local.loop_thread import LoopThread
 from tolka.service.manifest import Precision
 from tolka.service.messages import Detection, Explanation, ModelInfo, Piece, Request, Translation
@@ -40,17 +40,17 @@ class Translator(BlockingTranslator):
         report: Callable[[str], None] = report_to_stderr,
     ) -> None:
         models = [model] if isinstance(model, str | os.PathLike) else model
-        plan = make_plan([os.fspath(each) for each in models], device, precision)
+        setup = choose_setup([os.fspath(each) for each in models], device, precision)
         options = Options(
-            device=plan.device,
+            device=setup.device,
             threads=threads,
             beam_size=beam_size,
             cache_bytes=cache_size_mib * MIB,
             kv_memory_bytes=None if kv_memory_mib is None else kv_memory_mib * MIB,
         )
-        self.device = plan.device
-        self.device_reason = plan.reason
-        self._translator = plan.load(options, Metrics(), report)
+        self.device = setup.device
+        self.device_reason = setup.reason
+        self._translator = setup.load(options, Metrics(), report)
         self._loop = LoopThread(before_stopping=self._translator.close)
         weakref.finalize(self, self._loop.close)  # also at exit, where a thread still inside onnxruntime would crash
 

@@ -14,19 +14,20 @@ _WATCH_SECONDS = 0.1
 
 
 class HealthService:
-    def __init__(self, gate: Gate, service_name: str) -> None:
+    def __init__(self, gate: Gate, service_names: list[str]) -> None:
         self._gate = gate
-        self._service_name = service_name
+        self._names = ("", *service_names, LIVENESS)
 
     async def Check(self, request: Any, context: "grpc.aio.ServicerContext[Any, Any]") -> Any:
         status = self._status(request.service)
         if status == HealthCheckResponse.SERVICE_UNKNOWN:
-            await context.abort(grpc.StatusCode.NOT_FOUND, f'Ask about "", "{self._service_name}" or "{LIVENESS}".')
+            await context.abort(grpc.StatusCode.NOT_FOUND, f"Ask about one of {self._names}.")
         return HealthCheckResponse(status=status)
 
     async def List(self, request: Any, context: object) -> Any:
-        names = ("", self._service_name, LIVENESS)
-        return HealthListResponse(statuses={name: HealthCheckResponse(status=self._status(name)) for name in names})
+        return HealthListResponse(
+            statuses={name: HealthCheckResponse(status=self._status(name)) for name in self._names}
+        )
 
     async def Watch(self, request: Any, context: object) -> AsyncIterator[Any]:
         sent = None
@@ -40,7 +41,7 @@ class HealthService:
             await asyncio.sleep(_WATCH_SECONDS)
 
     def _status(self, service: str) -> Any:
-        good = {"": self._gate.ready, self._service_name: self._gate.ready, LIVENESS: self._gate.live}.get(service)
-        if good is None:
+        if service not in self._names:
             return HealthCheckResponse.SERVICE_UNKNOWN
+        good = self._gate.live if service == LIVENESS else self._gate.ready
         return HealthCheckResponse.SERVING if good else HealthCheckResponse.NOT_SERVING

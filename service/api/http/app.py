@@ -1,7 +1,7 @@
 """The HTTP port: its routes, and what is done around every request."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -12,11 +12,11 @@ from prometheus_client.exposition import choose_encoder
 
 from tolka.protos.wire import REQUEST_ID_HEADER
 from tolka.service.api.gate import Gate, choose_request_id
-from tolka.service.api.http.libretranslate import HttpApi, json_response
+from tolka.service.api.http.endpoints import Endpoint, HttpProtocol, Refuse, json_response
 from tolka.service.api.http.openapi import describe_api
 from tolka.service.api.http.schemas import Failure, Health
 from tolka.service.api.settings import Settings
-from tolka.service.errors import OverloadedError, TolkaError, UnavailableError, status_of
+from tolka.service.errors import OverloadedError, TolkaError, UnavailableError
 
 WEB_FOLDER = Path(__file__).parents[1] / "web"
 
@@ -61,28 +61,25 @@ class HttpConnection(web.RequestHandler):
         return response
 
 
-def make_http_app(gate: Gate, settings: Settings) -> web.Application:
+def make_http_app(gate: Gate, settings: Settings, protocols: Sequence[HttpProtocol]) -> web.Application:
     app = web.Application(client_max_size=settings.max_message_bytes, middlewares=[_unrouted_as_json])
     app.on_response_prepare.append(partial(_add_headers, settings))
-    guarded = partial(_guarded, gate, settings)
-    api = HttpApi(gate, settings.limits)
-    for method, path, handler in (
-        ("POST", "/translate", api.translate),
-        ("POST", "/detect", api.detect),
-        ("POST", "/explain", api.explain),
-        ("GET", "/languages", api.languages),
-        ("GET", "/frontend/settings", api.frontend_settings),
-        ("GET", "/openapi.json", _openapi),
-    ):
-        # Clients join a base address, with or without its slash, to a path.
-        for spelling in (path, f"/{path}", f"{path}/"):
-            app.router.add_route(method, spelling, guarded(f"{method} {path}", handler))
-            if settings.cors_origins:
-                app.router.add_route("OPTIONS", spelling, _preflight)
+    described = [*(endpoint for protocol in protocols for endpoint in protocol.endpoints), *_PROBES]
+    openapi = Endpoint("/openapi.json", "Describe the other endpoints", _openapi, dict)
+    for protocol in (*protocols, HttpProtocol(lambda *_: described, [openapi], protocols[0].refuse)):
+        api = protocol.api(gate, settings.limits)
+        for path, _, handle, _, body in protocol.endpoints:
+            method = "POST" if body else "GET"
+            handler = _guarded(gate, settings, f"{method} {path}", partial(handle, api), protocol.refuse)
+            # Clients join a base address, with or without its slash, to a path.
+            for spelling in (path, f"/{path}", f"{path}/"):
+                app.router.add_route(method, spelling, handler)
+                if settings.cors_origins:
+                    app.router.add_route("OPTIONS", spelling, _preflight)
 
     # These hold nothing of any caller's, and probes and Prometheus bring neither key nor certificate.
-    app.router.add_get("/health", partial(_health, gate, lambda: gate.ready))
-    app.router.add_get("/health/live", partial(_health, gate, lambda: gate.live))
+    for probe in _PROBES:
+        app.router.add_get(probe.path, partial(probe.handle, gate))
     app.router.add_get("/metrics", partial(_metrics, gate))
     app.router.add_get("/", _page)
     app.router.add_static("/static", WEB_FOLDER)
@@ -90,7 +87,7 @@ def make_http_app(gate: Gate, settings: Settings) -> web.Application:
 
 
 def _guarded(
-    gate: Gate, settings: Settings, name: str, handler: Callable[[web.Request], Awaitable[web.Response]]
+    gate: Gate, settings: Settings, name: str, handler: Callable[[web.Request], Awaitable[web.Response]], refuse: Refuse
 ) -> Handler:
     async def handle(request: web.Request) -> web.Response:
         request_id = choose_request_id(request.headers.get(REQUEST_ID_HEADER))
@@ -100,7 +97,7 @@ def _guarded(
                     raise gate.refuse_stranger("This server needs a client certificate. Ask its operator for one.")
                 response = await handler(request)
         except TolkaError as error:
-            response = json_response(Failure(error=str(error)), status_of(error).http)
+            response = refuse(error)
             if isinstance(error, OverloadedError | UnavailableError):
                 response.headers["Retry-After"] = "1"
         response.headers[REQUEST_ID_HEADER] = request_id
@@ -133,8 +130,14 @@ async def _preflight(request: web.Request) -> web.Response:
     return web.Response(status=204)
 
 
-async def _health(gate: Gate, good: Callable[[], bool], request: web.Request) -> web.Response:
-    return json_response(Health(status=gate.state), 200 if good() else 503)
+async def _health(quality: str, gate: Gate, request: web.Request) -> web.Response:
+    return json_response(Health(status=gate.state), 200 if getattr(gate, quality) else 503)
+
+
+_PROBES = (
+    Endpoint("/health", "Ask whether the server is ready for requests", partial(_health, "ready"), Health),
+    Endpoint("/health/live", "Ask whether the server's workers are alive", partial(_health, "live"), Health),
+)
 
 
 async def _metrics(gate: Gate, request: web.Request) -> web.Response:
@@ -142,8 +145,8 @@ async def _metrics(gate: Gate, request: web.Request) -> web.Response:
     return web.Response(body=encode(gate.metrics.registry), headers={"Content-Type": content_type})
 
 
-async def _openapi(request: web.Request) -> web.Response:
-    return json_response(describe_api(version("tolka")))
+async def _openapi(endpoints: Sequence[Endpoint], request: web.Request) -> web.Response:
+    return json_response(describe_api(version("tolka"), endpoints))
 
 
 async def _page(request: web.Request) -> web.FileResponse:

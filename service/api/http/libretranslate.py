@@ -12,10 +12,12 @@ from pydantic_core import to_json
 
 from tolka.service.api.gate import Gate
 from tolka.service.api.http import schemas
+from tolka.service.api.http.endpoints import Endpoint, HttpProtocol, json_response
 from tolka.service.api.http.fields import AnyBody, read_fields, validated
 from tolka.service.api.http.language_list import named, served_languages
 from tolka.service.api.keys import key_in
-from tolka.service.errors import InvalidRequestError
+from tolka.service.errors import InvalidRequestError, status_of
+from tolka.service.languages import PIVOT
 from tolka.service.messages import MAX_BEAM_SIZE, Explanation, Request, Translation, WarningKind
 from tolka.service.options import Limits
 
@@ -27,15 +29,7 @@ _WAIT_FOR_ROOM_SECONDS = 2.0
 _ATTENTION_DECIMALS = 3
 
 
-def json_response(answer: object, status: int = 200) -> web.Response:
-    return _json_bytes_response(to_json(answer, exclude_none=True), status)
-
-
-def _json_bytes_response(body: bytes, status: int = 200) -> web.Response:
-    return web.Response(body=body, status=status, content_type="application/json", charset="utf-8")
-
-
-class HttpApi:
+class _Api:
     def __init__(self, gate: Gate, limits: Limits) -> None:
         self._gate = gate
         self._limits = limits
@@ -69,10 +63,10 @@ class HttpApi:
         body = await self._read(request, schemas.ExplainBody)
         translator = await self._gate.translator()
         explanation = await translator.explain(body.q, body.target, _unless_auto(body.source), body.model or None)
-        return _json_bytes_response(await asyncio.to_thread(_explained, explanation, body.attention))
+        return json_response(await asyncio.to_thread(_explained, explanation, body.attention))
 
     async def languages(self, request: web.Request) -> web.Response:
-        return _json_bytes_response(await asyncio.to_thread(_languages, await self._gate.translator()))
+        return json_response(await asyncio.to_thread(_languages, await self._gate.translator()))
 
     async def frontend_settings(self, request: web.Request) -> web.Response:
         languages = await asyncio.to_thread(_default_languages, await self._gate.translator())
@@ -160,5 +154,18 @@ def _languages(translator: "AsyncTranslator") -> bytes:
 
 def _default_languages(translator: "AsyncTranslator") -> schemas.DefaultLanguages:
     pairs = translator.pairs()
-    source = "en" if "en" in pairs else next(iter(pairs))
+    source = str(PIVOT) if str(PIVOT) in pairs else next(iter(pairs))
     return schemas.DefaultLanguages(source=named(source), target=named(pairs[source][0]))
+
+
+PROTOCOL = HttpProtocol(
+    _Api,
+    (
+        Endpoint("/translate", "Translate texts", _Api.translate, schemas.Translated, schemas.TranslateBody),
+        Endpoint("/detect", "Name a text's language", _Api.detect, list[schemas.DetectedLanguage], schemas.DetectBody),
+        Endpoint("/explain", "Show alignment and attention", _Api.explain, schemas.Explained, schemas.ExplainBody),
+        Endpoint("/languages", "List every source and target language", _Api.languages, list[schemas.ServedLanguage]),
+        Endpoint("/frontend/settings", "Set up a front end", _Api.frontend_settings, schemas.FrontendSettings),
+    ),
+    lambda error: json_response(schemas.Failure(error=str(error)), status_of(error).http),
+)

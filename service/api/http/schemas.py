@@ -5,7 +5,8 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from tolka.service.messages import Format, TranslationWarning
+from tolka.service.messages import TranslationWarning
+from tolka.service.text.formats import Format
 
 Required = Annotated[str, Field(min_length=1)]
 Weights = list[list[list[list[float]]]]
@@ -107,6 +108,13 @@ class DefaultLanguages(Answer):
     target: NamedLanguage
 
 
+class ServedFormat(Answer):
+    name: str
+    label: str
+    extensions: list[str]
+    media_types: list[str]
+
+
 class FrontendSettings(Answer):
     api_keys: bool
     key_required: bool
@@ -116,6 +124,7 @@ class FrontendSettings(Answer):
     suggestions: bool = False
     files_translation: bool = False
     supported_files_format: list[str] = []
+    formats: list[ServedFormat] = [ServedFormat(name=each.value, **vars(each)) for each in Format]
 
 
 class Health(Answer):

@@ -21,6 +21,7 @@ async function waitForServer() {
 const [settings, served] = await waitForServer();
 byId("startup-error").textContent = "";
 byId("key-field").hidden = !settings.keyRequired;
+byId("format").append(...settings.formats.map(({ label, name }) => new Option(label, name)));
 document.querySelector("main").hidden = false;
 
 const typingPauseMs = settings.frontendTimeout;

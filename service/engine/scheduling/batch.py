@@ -10,7 +10,7 @@ import numpy as np
 
 from tolka.service.engine.pool import Pool, RowCopy
 from tolka.service.engine.scheduling.search import Hypothesis, Search, start_search
-from tolka.service.engine.scheduling.submission import Sentence, settle
+from tolka.service.engine.scheduling.submission import Submission, settle
 from tolka.service.manifest import SpecialTokens
 from tolka.service.telemetry.metrics import Metrics
 
@@ -34,7 +34,7 @@ class Batch:
             each.labels(model) for each in (metrics.queue_seconds, metrics.model_seconds)
         )
         self._read, self._written = (metrics.tokens.labels(model, side) for side in ("source", "target"))
-        self._running: dict[_Running, Sentence] = {}
+        self._running: dict[_Running, Submission] = {}
         self._owners: list[_Running] = []  # by row
         self._beams: list[list[int]] = []  # likewise
         self.rows = self.free_rows = pool.rows
@@ -43,7 +43,7 @@ class Batch:
     def __bool__(self) -> bool:
         return bool(self._running)
 
-    def join(self, sentences: Sequence[Sentence]) -> None:
+    def join(self, sentences: Sequence[Submission]) -> None:
         """A sentence starts in one row, and rows for its other beams are set aside."""
         sentences, first_row = sorted(sentences, key=lambda each: -len(each.query.source)), len(self._owners)
         for row, sentence in enumerate(sentences, first_row):
@@ -89,7 +89,7 @@ class Batch:
             self._written.inc(len(outcome[0].tokens) + outcome[0].complete)
         settle(sentence.result, outcome)
 
-    def _hold(self, sentence: Sentence, sign: int) -> None:
+    def _hold(self, sentence: Submission, sign: int) -> None:
         self.free_rows -= sign * sentence.query.beam_size
         self.kv_bytes += sign * sentence.kv_bytes
         self._kv_used.inc(sign * sentence.kv_bytes)

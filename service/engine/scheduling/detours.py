@@ -6,23 +6,20 @@ token, as it seldom is while translating. Going back to that word costs a few st
 
 from collections.abc import Iterator, Sequence
 
+from tolka.service.quirks import DetourLevels
+
 Offer = tuple[Sequence[int], Sequence[float]]
 """The tokens that may follow a beam, best first, and their log-probabilities."""
 
 Detour = tuple[int, int, float]
 """How many of the beam's tokens to keep, the token to write after them, and the log-probability of it all."""
 
-_FORK_BELOW = -0.5  # the log-probability of a token that has real rivals
-_STRETCH_TOKENS = 6
-_LEAST_STRETCH_SCORE = -9.0  # summed over the stretch
-_LOST_AFTER_TOKENS, _LOST_BELOW = 26, -0.95  # for each token
-
 
 class Detours:
     """Watches the stretch after each uncertain token. If it is too unlikely, that token's rivals are tried in turn."""
 
-    def __init__(self, end: int) -> None:
-        self._end = end
+    def __init__(self, end: int, levels: DetourLevels) -> None:
+        self._end, self._levels = end, levels
         self._stretch_end = 0
         self._least_total = 0.0
         self._untried: Iterator[Detour] = iter(())
@@ -35,14 +32,15 @@ class Detours:
             if total + scores[0] < self._least_total:
                 self.taken = True
                 return next(self._untried, None)
-        elif scores[0] < _FORK_BELOW:
-            self._stretch_end, self._least_total = length + _STRETCH_TOKENS, total + _LEAST_STRETCH_SCORE
+        elif scores[0] < self._levels.fork_score:
+            self._stretch_end = length + self._levels.stretch_tokens
+            self._least_total = total + self._levels.stretch_score
             self._untried = self._rivals(length, total, offer)
         return None
 
     def were_in_vain(self, length: int, total: float) -> bool:
         """Then the rest is not worth writing. It often loops up to the length limit."""
-        return length >= _LOST_AFTER_TOKENS and total < _LOST_BELOW * length
+        return length >= self._levels.lost.tokens and total < self._levels.lost.score * length
 
     def _rivals(self, length: int, total: float, offer: Offer) -> Iterator[Detour]:
         """The best comes last, to be followed after all if no rival does better."""

@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 from tolka.service.engine.bundle import Bundle
-from tolka.service.engine.scheduling.submission import Caller, Sentence, settle
+from tolka.service.engine.scheduling.submission import Caller, Submission, settle
 from tolka.service.engine.scheduling.waiting import Waiting
 from tolka.service.errors import TolkaError
 
@@ -35,7 +35,7 @@ class Dispatch:
         self._busy: set[int] = set()
         self.closed: TolkaError | None = None
 
-    def add(self, lane: Lane, caller: Caller, sentence: Sentence) -> None:
+    def add(self, lane: Lane, caller: Caller, sentence: Submission) -> None:
         with self._changed:
             self._announce()
             self._waiting[lane].add(caller, sentence)
@@ -59,7 +59,7 @@ class Dispatch:
             lanes: list[Lane | None] = [lane for lane, waiting in self._waiting.items() if waiting]
             return [*lanes, None] if self._errands else lanes
 
-    def take(self, lane: Lane, rows: int, kv_bytes: float, tokens: int, at_least_one: bool) -> list[Sentence]:
+    def take(self, lane: Lane, rows: int, kv_bytes: float, tokens: int, at_least_one: bool) -> list[Submission]:
         with self._changed:
             return self._waiting[lane].take(rows, kv_bytes, tokens, at_least_one)
 

@@ -10,6 +10,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from tolka.service.engine.scheduling.detours import Detours, Offer
+from tolka.service.quirks import DetourLevels
 
 _REPEAT_TOKENS = 4
 
@@ -23,7 +24,7 @@ class Query:
     beam_size: int = 1
     forced: tuple[int, ...] = ()
     avoid_repeats: bool = False
-    detours: bool = False  # whether a greedy search may take them
+    detours: DetourLevels | None = None  # for a greedy search
 
 
 class Hypothesis(NamedTuple):
@@ -64,7 +65,7 @@ class _Greedy(Search):
     def __init__(self, query: Query, end: int) -> None:
         super().__init__(query, end)
         self._total = 0.0
-        self._detours = Detours(end) if query.detours else None
+        self._detours = Detours(end, query.detours) if query.detours else None
 
     def advance(self, offers: Sequence[Offer], rows: list[int]) -> list[int]:
         beam, query, detours, offer = self.beams[0], self._query, self._detours, offers[rows[0]]

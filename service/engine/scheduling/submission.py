@@ -20,7 +20,7 @@ class Caller:
 
 
 @dataclass(eq=False, slots=True)
-class Sentence:
+class Submission:
     query: Query
     kv_bytes: int  # the most that its rows can come to hold
     follow_up: bool = False  # a second try, which has queued once already

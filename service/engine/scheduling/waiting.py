@@ -3,7 +3,7 @@
 import heapq
 from dataclasses import dataclass, field
 
-from tolka.service.engine.scheduling.submission import Caller, Sentence
+from tolka.service.engine.scheduling.submission import Caller, Submission
 
 _SORTED_RUN = 1024  # sentences; within a run the longest go first, so that neighbours encode with little padding
 _SORTED_RUN_OF_A_STREAM = 64
@@ -11,7 +11,7 @@ _SORTED_RUN_OF_A_STREAM = 64
 
 @dataclass
 class _Line:
-    heap: list[tuple[int, int, int, Sentence]] = field(default_factory=list)
+    heap: list[tuple[int, int, int, Submission]] = field(default_factory=list)
     arrivals: int = 0
 
 
@@ -30,16 +30,16 @@ class Waiting:
     def __len__(self) -> int:
         return self._count
 
-    def add(self, caller: Caller, sentence: Sentence) -> None:
+    def add(self, caller: Caller, sentence: Submission) -> None:
         line = self._lines.setdefault(self._follow_ups if sentence.follow_up else caller, _Line())
         run = line.arrivals // (_SORTED_RUN_OF_A_STREAM if caller.streaming else _SORTED_RUN)
         heapq.heappush(line.heap, (run, -len(sentence.query.source), line.arrivals, sentence))
         line.arrivals += 1
         self._count += 1
 
-    def take(self, rows: int, kv_bytes: float, tokens: float, at_least_one: bool = False) -> list[Sentence]:
+    def take(self, rows: int, kv_bytes: float, tokens: float, at_least_one: bool = False) -> list[Submission]:
         """The next sentences that fit. One that does not fit keeps its turn, so large ones are not overtaken."""
-        taken: list[Sentence] = []
+        taken: list[Submission] = []
         while self._lines and tokens > 0:
             caller = self._whose_turn()
             heap = self._lines[caller].heap

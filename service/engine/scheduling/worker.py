@@ -11,7 +11,7 @@ from tolka.service.engine.runtime import first_line
 from tolka.service.engine.scheduling.batch import Batch
 from tolka.service.engine.scheduling.dispatch import Dispatch, Lane
 from tolka.service.engine.scheduling.search import Query
-from tolka.service.engine.scheduling.submission import Sentence, settle
+from tolka.service.engine.scheduling.submission import Submission, settle
 from tolka.service.errors import TolkaError, UnavailableError
 from tolka.service.telemetry.metrics import Metrics
 
@@ -84,7 +84,7 @@ class Worker(threading.Thread):
             # A fault that lasts, as a GPU's do, ends the worker here, and with it the server's health.
             _try_out(batch, lane.bundle)
 
-    def _admit(self, lane: Lane, batch: Batch) -> list[Sentence]:
+    def _admit(self, lane: Lane, batch: Batch) -> list[Submission]:
         if batch.free_rows < batch.rows * _REFILL_SHARE:
             return []
         budget = self._backend.kv_memory_bytes / self._backend.workers
@@ -110,7 +110,7 @@ class Worker(threading.Thread):
 
 
 def _try_out(batch: Batch, bundle: Bundle) -> None:
-    batch.join([Sentence(Query((bundle.manifest.tokens.end,) * 2, max_tokens=2), kv_bytes=0)])
+    batch.join([Submission(Query((bundle.manifest.tokens.end,) * 2, max_tokens=2), kv_bytes=0)])
     while batch:
         batch.step()
 

@@ -4,41 +4,35 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from html import escape, unescape
 from typing import NamedTuple
 
-from tolka.service.text.chunks import Kind, Piece, literal, raw_of, space, span, tag, text_of
-from tolka.service.text.document import Document, Model, Rendered, Segment
+from tolka.service.text.chunks import Chunk, Kind, literal, raw_of, space, span, tag, text_of
+from tolka.service.text.document import Document, Group, Segment, as_one
 from tolka.service.text.formats.html_tokens import RAW_TEXT_ELEMENTS, Attribute, Markup, attributes_of, find_markup
-from tolka.service.text.groups import as_one
-from tolka.service.text.restore.restoring import Escape
-from tolka.service.text.split.passages import Splitter
-from tolka.service.text.words import has_words, primary_language
+from tolka.service.text.units import Escape, Splitter, Unit
+from tolka.service.text.words import has_words, primary_language, word_set
 
-
-def _names(names: str) -> frozenset[str]:
-    return frozenset(names.split())
-
-
-_BLOCKS = _names(
+_BLOCKS = word_set(
     "address article aside audio base blockquote body br button canvas caption center col colgroup dd details dialog"
     " dir div dl dt fieldset figcaption figure footer form frame frameset h1 h2 h3 h4 h5 h6 head header hgroup hr html"
     " iframe label legend li link main menu meta nav noscript object ol optgroup option p pre rp rt script search"
     " section select source style summary table tbody td template textarea tfoot th thead title tr track ul video"
 )
-_VOID = _names("area base br col embed hr img input link meta param source track wbr")
-_KEPT = _names("code kbd math pre samp svg tt var") | frozenset(RAW_TEXT_ELEMENTS)
+_VOID = word_set("area base br col embed hr img input link meta param source track wbr")
+_KEPT = word_set("code kbd math pre samp svg tt var") | frozenset(RAW_TEXT_ELEMENTS)
 # The elements that a start tag ends, since their end tags may be left out.
 _ENDED_BY = {
-    **dict.fromkeys(_names("blockquote div dl h1 h2 h3 h4 h5 h6 hr ol p pre section table ul"), ("p",)),
+    **dict.fromkeys(word_set("blockquote div dl h1 h2 h3 h4 h5 h6 hr ol p pre section table ul"), ("p",)),
     **dict.fromkeys(("dd", "dt"), ("p", "dd", "dt")),
     **dict.fromkeys(("td", "th"), ("p", "td", "th")),
     "li": ("p", "li"),
     "option": ("option",),
     "tr": ("p", "td", "th", "tr"),
 }
-_TRANSLATED_ATTRIBUTES = _names("alt aria-label placeholder title")
-_DESCRIPTIONS = _names("description og:description og:title twitter:description twitter:title")
+_TRANSLATED_ATTRIBUTES = word_set("alt aria-label placeholder title")
+_DESCRIPTIONS = word_set("description og:description og:title twitter:description twitter:title")
 # An icon font draws its picture from an English word.
 _KEPT_CLASS = re.compile(r"(?<!\S)(?:notranslate|material-(?:icons|symbols)\S*)(?!\S)")
 _SPECIAL = re.compile(r"(?P<space>[ \t\r\n\f]{2,}|[\t\r\n\f])|&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z]\w{1,31});?")
@@ -81,7 +75,7 @@ def escape_text(text: str) -> str:
     return escape(text, quote=False)
 
 
-def split_html(text: str, splitter: Splitter, view: str | None = None, nesting: Nesting | None = None) -> Document:
+def read(text: str, splitter: Splitter, view: str | None = None, nesting: Nesting | None = None) -> Document:
     """`view` is the text with whatever an enclosing format put in it blanked out."""
     view = text if view is None else view
     flow = Flow(splitter, escape_text, nesting or Nesting())
@@ -98,7 +92,7 @@ def split_html(text: str, splitter: Splitter, view: str | None = None, nesting: 
     return flow.finish()
 
 
-def read_text(raw: str, view: str) -> Iterator[Piece]:
+def read_text(raw: str, view: str) -> Iterator[Chunk]:
     done = 0
     for match in _SPECIAL.finditer(view):
         start, end = match.span()
@@ -108,7 +102,7 @@ def read_text(raw: str, view: str) -> Iterator[Piece]:
         if match["space"]:
             yield space(raw[start:end])
         elif (decoded := unescape(match[0])) != match[0] and len(decoded) <= 2:
-            yield Piece(Kind.TEXT, decoded, match[0])
+            yield Chunk(Kind.TEXT, decoded, match[0])
         else:
             yield span(match[0]) if match[0].endswith(";") else literal(match[0])
     if done < len(raw):
@@ -131,19 +125,19 @@ class Flow:
         self._splitter = splitter
         self._escape = escape
         self._document: Document = []
-        self._passage: list[Piece] = []
+        self._passage: list[Chunk] = []
         self._kept: Document = []  # an inline element that is not translated, so far
         self._nesting = nesting
 
-    def add(self, pieces: Iterable[Piece]) -> None:
+    def add(self, chunks: Iterable[Chunk]) -> None:
         if self._nesting.keeps:
-            self._kept += raw_of(pieces)
+            self._kept += raw_of(chunks)
         else:
-            self._passage += pieces
+            self._passage += chunks
 
     def add_boundary(self, raw: str | Segment) -> None:
         for items in _separate_items(self._passage):
-            self._document += self._splitter.split(items, self._escape)
+            self._document += self._splitter.split(Unit(items, self._escape))
         self._document += [*self._kept, raw]
         self._passage, self._kept = [], []
 
@@ -196,11 +190,8 @@ class Flow:
             return False
         if attributes.get("translate") == "yes":
             return True
-        language = primary_language(attributes.get("lang", ""))
-        is_foreign_phrase = name not in _BLOCKS and language not in (
-            "",
-            primary_language(self._splitter.job.source_language),
-        )
+        language, source = primary_language(attributes.get("lang", "")), self._splitter.source.code
+        is_foreign_phrase = name not in _BLOCKS and language and source not in ("", language)
         return not self._nesting.keeps and not is_foreign_phrase
 
     def _rewrite(self, raw: str, attributes: list[Attribute], prose: frozenset[str]) -> str | Segment:
@@ -208,58 +199,45 @@ class Flow:
         done = 0
         for attribute in attributes:
             if attribute.name in ("lang", "xml:lang") and attribute.value:
-                value: str | Segment = escape(self._splitter.job.target_language)
+                value: str | Segment = escape(self._splitter.target_tag)
             elif attribute.name in prose:
-                value = as_one(self._splitter.split(list(read_text(attribute.value, attribute.value)), escape))
+                unit = Unit(list(read_text(attribute.value, attribute.value)), escape, attribute.name)
+                value = as_one(self._splitter.split(unit))
             else:
                 continue
             if not attribute.quoted and attribute.name in prose:
-                value = _UnquotedValue(attribute.value, value)
+                value = Group([value], partial(_quote_if_changed, attribute.value))
             parts += [raw[done : attribute.start], value]
             done = attribute.end
         return as_one([*parts, raw[done:]]) if parts else raw
 
 
-@dataclass(frozen=True, slots=True)
-class _UnquotedValue:
-    """An attribute's value that needs quotes once it is translated."""
-
-    source: str
-    value: str | Segment
-
-    @property
-    def size(self) -> int:
-        return len(self.source)
-
-    async def translate(self, model: Model) -> Rendered:
-        rendered = Rendered(self.value) if isinstance(self.value, str) else await self.value.translate(model)
-        if rendered.text == self.source:
-            return rendered
-        return Rendered('"' + rendered.text.replace('"', "&quot;") + '"', rendered.warnings)
+def _quote_if_changed(source: str, value: str) -> str:
+    return value if value == source else '"' + value.replace('"', "&quot;") + '"'
 
 
-def _separate_items(pieces: list[Piece]) -> Iterator[list[Piece]]:
+def _separate_items(chunks: list[Chunk]) -> Iterator[list[Chunk]]:
     """Menus are not sentences: part links that have no words between them, and elements that only a style parts."""
     depth, outside_links = 0, []
-    for piece in pieces:
-        if piece.name == "a":
-            depth = max(0, depth + (1 if piece.kind is Kind.OPEN else -1))
+    for chunk in chunks:
+        if chunk.name == "a":
+            depth = max(0, depth + (1 if chunk.kind is Kind.OPEN else -1))
         elif not depth:
-            outside_links.append(piece)
+            outside_links.append(chunk)
     only_links = not has_words(text_of(outside_links))
 
     start = boundary = 0
     previous, closed = "", False
-    for index, piece in enumerate(pieces):
-        if piece.kind is Kind.CLOSE:
+    for index, chunk in enumerate(chunks):
+        if chunk.kind is Kind.CLOSE:
             boundary, closed = index + 1, True
-            if only_links and piece.name == "a":
-                yield pieces[start:boundary]
+            if only_links and chunk.name == "a":
+                yield chunks[start:boundary]
                 start = boundary
-        elif piece.text:
-            if closed and start < boundary < index and previous.isalnum() and piece.text[:2].istitle():
-                yield pieces[start:boundary]
+        elif chunk.text:
+            if closed and start < boundary < index and previous.isalnum() and chunk.text[:2].istitle():
+                yield chunks[start:boundary]
                 start = boundary
-            previous, closed = piece.text[-1], False
-    if start < len(pieces):
-        yield pieces[start:]
+            previous, closed = chunk.text[-1], False
+    if start < len(chunks):
+        yield chunks[start:]

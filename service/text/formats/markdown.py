@@ -1,23 +1,20 @@
 """Markdown. Only the text of paragraphs, headings and cells is replaced; the rest of the source is never rewritten."""
 
-import asyncio
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate
 
 from markdown_it.token import Token
 
-from tolka.service.text.checks import signs as guards
-from tolka.service.text.chunks import Kind, Piece, literal, space, span, tag
-from tolka.service.text.document import Document, Model, Rendered, Segment
-from tolka.service.text.formats.html import Flow, Nesting, split_html
+from tolka.service.text.chunks import Chunk, Kind, literal, space, span, tag
+from tolka.service.text.document import Document, Group, Segment, as_one, compact
+from tolka.service.text.formats import html
+from tolka.service.text.formats.html import Flow, Nesting
 from tolka.service.text.formats.html_tokens import find_markup
 from tolka.service.text.formats.markdown_parser import Environment, parse_blocks, parse_inline
-from tolka.service.text.groups import as_one, compact, render
-from tolka.service.text.split.passages import Splitter
-from tolka.service.text.split.sentences import Sentence
+from tolka.service.text.units import Splitter
 
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*(?:\r\n|[\r\n])(?=[^\r\n])(?s:.*?)[\r\n](?:\1|\.\.\.)[ \t]*(?![^\r\n])")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|[\r\n]|$)")
@@ -29,7 +26,6 @@ _ACTIVE = re.compile(
     r"|^>|^[-+=](?=[-+=:\s]|$)|^:(?=[-:])"
 )
 _LIST_NUMBER = re.compile(r"^(\d{1,9})(?=[.)](?:\s|$))")
-_LONGEST_CHECKED_ON_LOOP = 4000  # characters
 
 
 def escape_markdown(text: str) -> str:
@@ -37,7 +33,7 @@ def escape_markdown(text: str) -> str:
     return _LIST_NUMBER.sub(r"\1\\", _ACTIVE.sub(r"\\\g<0>", text)).replace("|", "&#124;")
 
 
-def split_markdown(text: str, splitter: Splitter) -> Document:
+def read(text: str, splitter: Splitter) -> Document:
     front_matter = _FRONT_MATTER.match(text)
     body = text[front_matter.end() :] if front_matter else text
     environment: Environment = {}
@@ -48,7 +44,7 @@ def split_markdown(text: str, splitter: Splitter) -> Document:
         raw = body[start : start + len(view)]
         document.append(body[done:start])
         if token.type == "html_block":
-            document += split_html(raw, splitter, view, nesting)
+            document += html.read(raw, splitter, view, nesting)
         else:
             document.append(_read_paragraph(raw, view, splitter, environment, nesting if nesting.keeps else None))
         done = start + len(view)
@@ -97,7 +93,7 @@ def _read_paragraph(
         if token.type == "text":
             flow.add([literal(written)])
         elif token.type == "text_special":
-            flow.add([Piece(Kind.TEXT, token.content, written)])
+            flow.add([Chunk(Kind.TEXT, token.content, written)])
         elif token.type in ("softbreak", "hardbreak"):
             if token.type == "hardbreak" or _OWN_LINE.match(view, line_start) or _OWN_LINE.match(view, end):
                 flow.add_boundary(written)
@@ -124,7 +120,7 @@ def _read_paragraph(
         expanded.append(written)
     parts = compact(flow.finish())
     untranslated = "".join(expanded)
-    return raw if parts == [untranslated] else _Paragraph(raw, untranslated, parts, environment)
+    return raw if parts == [untranslated] else Group(parts, partial(_if_sound, raw, untranslated, environment), raw)
 
 
 def _read_image(raw: str, description: str, splitter: Splitter, environment: Environment) -> str | Segment:
@@ -134,51 +130,25 @@ def _read_image(raw: str, description: str, splitter: Splitter, environment: Env
     return as_one(["![", _read_paragraph(raw[2 : 2 + len(description)], description, splitter, environment), target])
 
 
-@dataclass(frozen=True, slots=True)
-class _Paragraph:
+def _if_sound(source: str, untranslated: str, environment: Environment, text: str) -> str | None:
     """Whether `*` or `_` is markup depends on its neighbours, so a translation is parsed again before it is trusted."""
+    if text == untranslated:
+        return source
+    before, after = _CONTINUATION.sub("\n", source), _CONTINUATION.sub("\n", text)
+    if _inline_markup(before, environment) != _inline_markup(after, environment):
+        return None
+    blocks = _block_markup(after)
+    return (
+        text if blocks == ["paragraph_open", "inline", "paragraph_close"] or blocks == _block_markup(before) else None
+    )
 
-    source: str
-    untranslated: str  # what the parts give if no word changes
-    parts: Document
-    environment: Environment
 
-    @property
-    def size(self) -> int:
-        return len(self.source)
-
-    async def translate(self, model: Model) -> Rendered:
-        rendered = await render(self.parts, model)
-        if rendered.text == self.untranslated:
-            return Rendered(self.source, rendered.warnings)
-        if await self._is_sound(rendered.text):
-            return rendered
-        in_place = [
-            inner
-            for part in self.parts
-            for inner in (part.with_markup_in_place(model) if isinstance(part, Sentence) else [part])
-        ]
-        rendered = await render(in_place, model)
-        return rendered if await self._is_sound(rendered.text) else Rendered(self.source, (guards.SOURCE_KEPT,))
-
-    async def _is_sound(self, text: str) -> bool:
-        if len(text) > _LONGEST_CHECKED_ON_LOOP:
-            return await asyncio.to_thread(self._has_same_markup, text)
-        return self._has_same_markup(text)
-
-    def _has_same_markup(self, text: str) -> bool:
-        source, text = _CONTINUATION.sub("\n", self.source), _CONTINUATION.sub("\n", text)
-        if self._inline_markup(text) != self._inline_markup(source):
-            return False
-        blocks = _block_markup(text)
-        return blocks == ["paragraph_open", "inline", "paragraph_close"] or blocks == _block_markup(source)
-
-    def _inline_markup(self, text: str) -> Counter[tuple[object, ...]]:
-        return Counter(
-            (token.type, token.type != "softbreak" and token.level, token.attrs.get("href"), token.attrs.get("src"))
-            for token, _, _ in parse_inline(text, self.environment)
-            if token.type not in ("text", "text_special")
-        )
+def _inline_markup(text: str, environment: Environment) -> Counter[tuple[object, ...]]:
+    return Counter(
+        (token.type, token.type != "softbreak" and token.level, token.attrs.get("href"), token.attrs.get("src"))
+        for token, _, _ in parse_inline(text, environment)
+        if token.type not in ("text", "text_special")
+    )
 
 
 def _block_markup(text: str) -> list[str]:

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 import regex
 
-from tolka.service.text.chunks import Kind, Piece, literal, space, tag
+from tolka.service.text.chunks import Chunk, Kind, literal, space, tag
 from tolka.service.text.document import Document
-from tolka.service.text.split.passages import Splitter
+from tolka.service.text.rules import LanguageRules
+from tolka.service.text.units import Splitter, Unit
 
 _LINE_END = regex.compile(r"(?<![^\S\r\n])([^\S\r\n]*+(?:\r\n|[\r\n])\s*+(?:(?:>++ )++(?=\S))?)")
 _ONE_LINE_END = regex.compile(r"[ \t]*(?:\r\n|[\r\n])[ \t>]*")
 _ENDS_SENTENCE = regex.compile(r"(?r)\p{STerm}[\"'”’»)]*\s*$")
 _LOWER_CASE_WORD = regex.compile(r"\p{Ll}++(?![.)] )")
-_ENDS_OPEN = regex.compile(r"(?r) (?:an?|and|at|but|by|for|from|in|of|on|or|that|the|to|with)")
 _SHORTEST_WRAPPED_LINE = 40
 
 _COLUMN = r"\t\s*+|[ ]{3}\s*+|[\v\f\x85\u2028\u2029]"
@@ -30,41 +30,42 @@ _PAIR = regex.compile(
 _ACCESS_KEY = regex.compile(r"((?:\p{L}++ ){0,5}(?:\p{Lu}\p{Ll}?(?=&\p{Ll}))?)&(\p{L}\p{Ll}*+(?: \p{L}++){0,5}[.…:]*+)")
 
 
-def split_plain(text: str, splitter: Splitter) -> Document:
+def read(text: str, splitter: Splitter) -> Document:
     document: Document = []
-    for part in _passages(text):
-        document += [part] if isinstance(part, str) else splitter.split(part, str)
+    for part in _passages(text, splitter.source):
+        document += [part] if isinstance(part, str) else splitter.split(Unit(part, str))
     return document
 
 
-def _passages(text: str) -> Iterator[str | list[Piece]]:
+def _passages(text: str, rules: LanguageRules) -> Iterator[str | list[Chunk]]:
     parts = _LINE_END.split(text) if "\n" in text or "\r" in text else [text]
     lines, ends = parts[::2], [*parts[1::2], ""]
-    wrapped = _find_wrapped(lines, ends)
-    pieces: list[Piece] = []
+    wrapped = _find_wrapped(lines, ends, rules)
+    chunks: list[Chunk] = []
     for line, end, continues in zip(lines, ends, wrapped, strict=True):
         columns = (_ICU_SYNTAX if "{" in line and _ICU_START.search(line) else _COLUMNS).split(line)
         for column, separator in zip(columns[:-1:2], columns[1::2], strict=True):
-            yield [*pieces, *_read(column)]
+            yield [*chunks, *_chunks(column)]
             yield separator
-            pieces = []
-        pieces += _read(columns[-1])
+            chunks = []
+        chunks += _chunks(columns[-1])
         if continues:
-            pieces.append(space(end, Kind.WRAP))
+            chunks.append(space(end, Kind.WRAP))
         else:
-            yield pieces
+            yield chunks
             yield end
-            pieces = []
+            chunks = []
 
 
-def _find_wrapped(lines: list[str], ends: list[str]) -> list[bool]:
+def _find_wrapped(lines: list[str], ends: list[str], rules: LanguageRules) -> list[bool]:
     """Long lines that break off, go on in lower case, and lead to the end of a sentence. A list does not."""
     wrapped = [False] * len(lines)
     for index in reversed(range(len(lines) - 1)):
         line, following = lines[index], lines[index + 1]
+        last_word = line.rpartition(" ")[2]
         wrapped[index] = bool(
             len(line) >= _SHORTEST_WRAPPED_LINE
-            and (_LOWER_CASE_WORD.match(following) or (following[:1].isalpha() and _ENDS_OPEN.match(line)))
+            and (_LOWER_CASE_WORD.match(following) or (following[:1].isalpha() and last_word in rules.open_ends))
             and _ONE_LINE_END.fullmatch(ends[index])
             and not _ENDS_SENTENCE.match(line)
             and "\t" not in line
@@ -73,7 +74,7 @@ def _find_wrapped(lines: list[str], ends: list[str]) -> list[bool]:
     return wrapped
 
 
-def _read(text: str) -> Iterator[Piece]:
+def _chunks(text: str) -> Iterator[Chunk]:
     """Tags that hug words, a chat's `*emphasis*` and a menu's access key are markup even in plain text."""
     if "&" in text and (item := _ACCESS_KEY.fullmatch(text)):
         yield from (literal(item[1]), tag(Kind.OPEN, "&"), literal(item[2]))

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import regex
 
 from tolka.service.errors import InvalidRequestError
-from tolka.service.text.chunks import Kind, Piece, literal, space, tag, text_of
+from tolka.service.text.chunks import Chunk, Kind, literal, space, tag, text_of
 from tolka.service.text.document import Document
 from tolka.service.text.formats.html import escape_text, read_text
-from tolka.service.text.split.passages import Splitter
+from tolka.service.text.units import Splitter, Unit
 
 _LINE = regex.compile(r"[^\r\n]*+(?:\r\n|[\r\n]|$)")
 _TIME = r"(?:(\d{1,4}):)?(\d{1,2}):(\d{1,2})(?:[.,](\d{1,3}))?"
@@ -27,11 +27,11 @@ class _Line(NamedTuple):
     start: int
     end: int
     pause_s: float | None  # since the previous cue; None after the first line of a cue
-    pieces: list[Piece]
+    chunks: list[Chunk]
     text: str
 
 
-def split_subtitles(text: str, splitter: Splitter) -> Document:
+def read(text: str, splitter: Splitter) -> Document:
     is_webvtt = text.lstrip().startswith("WEBVTT")
     escape = _escape_webvtt if is_webvtt else _escape_srt
     lines = list(_cue_lines(text, is_webvtt))
@@ -40,21 +40,21 @@ def split_subtitles(text: str, splitter: Splitter) -> Document:
     is_punctuated = 5 * sum(bool(_ENDS_SENTENCE.match(line.text)) for line in lines) >= len(lines)
 
     document: Document = []
-    passage: list[Piece] = []
+    passage: list[Chunk] = []
     previous = None
     for line in lines:
         between = text[previous.end if previous else 0 : line.start]
         if previous and _continues(previous, line, is_punctuated) and "<v" not in text[line.start : line.start + 2]:
             kind = Kind.WRAP if line.pause_s is None else Kind.CUE
-            passage[-1:] = [*_join(passage[-1], space(between, kind), line.pieces[0]), *line.pieces[1:]]
+            passage[-1:] = [*_join(passage[-1], space(between, kind), line.chunks[0]), *line.chunks[1:]]
         else:
-            document += [*splitter.split(passage, escape), between]
-            passage = [*line.pieces]
+            document += [*splitter.split(Unit(passage, escape)), between]
+            passage = [*line.chunks]
         previous = line
-    return [*document, *splitter.split(passage, escape), text[previous.end if previous else 0 :]]
+    return [*document, *splitter.split(Unit(passage, escape)), text[previous.end if previous else 0 :]]
 
 
-def _join(last: Piece, gap: Piece, first: Piece) -> list[Piece]:
+def _join(last: Chunk, gap: Chunk, first: Chunk) -> list[Chunk]:
     """Dots that carry a sentence over, as in "I would... / ...but no", belong to the break and not to the sentence."""
     leading = _LEADING_DOTS.match(first.text) if first.text == first.raw else None
     if not leading:
@@ -84,8 +84,8 @@ def _cue_lines(text: str, is_webvtt: bool) -> Iterator[_Line]:
             start = match.start() + match[0].index(line)
             if speaker := _SPEAKER.match(line):
                 start, line, pause_s = start + speaker.end(), line[speaker.end() :], float("inf")
-            pieces = list(_read(line))
-            yield _Line(start, start + len(line), pause_s, pieces, text_of(pieces).strip())
+            chunks = list(_chunks(line))
+            yield _Line(start, start + len(line), pause_s, chunks, text_of(chunks).strip())
             pause_s = None
 
 
@@ -93,7 +93,7 @@ def _seconds(hours: str | None, minutes: str, seconds: str, fraction: str | None
     return int(hours or 0) * 3600 + int(minutes) * 60 + float(f"{seconds}.{fraction or 0}")
 
 
-def _read(line: str) -> Iterator[Piece]:
+def _chunks(line: str) -> Iterator[Chunk]:
     done = 0
     for match in _MARKUP.finditer(line):
         yield from read_text(line[done : match.start()], line[done : match.start()])
@@ -111,7 +111,7 @@ def _continues(previous: _Line, line: _Line, is_punctuated: bool) -> bool:
     is_aside = previous.text.rfind("(") > 0 and line.text[0].islower()  # and not the description of a sound
     if previous.text[-1] in ("]♪♫" if is_aside else ")]♪♫"):
         return False
-    if _LEADING_DOTS.match(line.text) and not _LEADING_DOTS.match(line.pieces[0].text):
+    if _LEADING_DOTS.match(line.text) and not _LEADING_DOTS.match(line.chunks[0].text):
         return False  # behind a tag, the dots cannot join the break
     if line.pause_s is None:
         return True

@@ -3,6 +3,7 @@
 import regex
 
 from tolka.service.text.document import Vocabulary
+from tolka.service.text.words import Range
 
 _LONGEST_ACRONYM = 3
 _SHORTEST_LONE_WORD = 5  # "AIDS" and "WHO" are not shouted words
@@ -11,7 +12,7 @@ _WORD = regex.compile(r"\p{Lu}+")
 _FIRST_LETTER = regex.compile(r"\W*\p{Ll}")
 
 
-def find_shouted(text: str, vocabulary: Vocabulary) -> list[tuple[int, int]]:
+def find_shouted(text: str, vocabulary: Vocabulary) -> list[Range]:
     """Runs of upper-case words in an ordinary sentence. A word, unlike an acronym, is one token in lower case."""
     found = []
     for run in _RUN.finditer(text):
@@ -27,7 +28,7 @@ def is_shouted(text: str) -> bool:
     return text.isupper() and sum(map(str.isalpha, text)) > _LONGEST_ACRONYM
 
 
-def lower(text: str, ranges: list[tuple[int, int]]) -> str:
+def lower(text: str, ranges: list[Range]) -> str:
     """In sentence case within the ranges. Offsets stay as they are."""
     for start, end in ranges:
         text = text[:start] + "".join(character.lower()[0] for character in text[start:end]) + text[end:]
@@ -36,7 +37,7 @@ def lower(text: str, ranges: list[tuple[int, int]]) -> str:
     return text
 
 
-def upper(text: str, ranges: list[tuple[int, int]]) -> str:
+def upper(text: str, ranges: list[Range]) -> str:
     """Offsets stay as they are, so `ß` becomes `ẞ`."""
     for start, end in ranges:
         raised = "".join(character.upper()[0] for character in text[start:end].replace("ß", "ẞ"))

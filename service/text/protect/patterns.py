@@ -83,9 +83,9 @@ _SPANS = (
 
 # Most of a text is ordinary words and numbers, which the costly search skips.
 _WORD = r"(?:\p{Lu}{1,20}+\p{Ll}{0,40}+|(?!ℹ)\p{Ll}{1,40}+|\p{Lo}[\p{Lo}\p{M}]*+)"
-_NUMBER = rf"[$£€]?[1-9]\d{{0,3}}+(?:,\d{{3}})?+(?!{_UNIT})(?:%|[a-z]{{1,2}}+|(?:-[a-z]{{1,20}}+)++)?"
+_PLAIN_AMOUNT = rf"[$£€]?[1-9]\d{{0,3}}+(?:,\d{{3}})?+(?!{_UNIT})(?:%|[a-z]{{1,2}}+|(?:-[a-z]{{1,20}}+)++)?"
 _PROSE = (
-    rf"(?<!\S)(?:[\"'“‘„(]*+(?:{_WORD}(?:['’-]{_WORD})*+|(?:\p{{Lu}}\.)++|{_NUMBER}|[-–—])"
+    rf"(?<!\S)(?:[\"'“‘„(]*+(?:{_WORD}(?:['’-]{_WORD})*+|(?:\p{{Lu}}\.)++|{_PLAIN_AMOUNT}|[-–—])"
     r"[.,!?\"'”“’)]*+[:;]?(?:\s|$))++"
 )
 _KINDS = {"ordered": Kind.ORDERED_SPAN, "ornament": Kind.ORNAMENT, "span": Kind.SPAN}

@@ -1,42 +1,41 @@
 """Turning what must not be translated into protected spans."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import regex
 
-from tolka.service.text.chunks import BREAKS, OBJECT, SPANS, TAGS, Cursor, Kind, Piece, raw_of, span, text_of
-from tolka.service.text.document import UNKNOWN, Vocabulary
-from tolka.service.text.groups import as_one
+from tolka.service.messages import UNKNOWN
+from tolka.service.text.chunks import BREAKS, OBJECT, SPANS, TAGS, Chunk, Cursor, Kind, raw_of, span, text_of
+from tolka.service.text.document import Vocabulary, as_one
 from tolka.service.text.protect.glossary import Glossary
 from tolka.service.text.protect.patterns import find_protected
+from tolka.service.text.units import Escape
 from tolka.service.text.words import IN_WORD
 
 _WORD_OR_CHARACTER = regex.compile(rf"{IN_WORD}+|\S\p{{M}}*", regex.V1)
 _DECORATION = regex.compile(r"[\p{So}\p{Cc}\p{Co}•‣›→⇒]")
 
 
-class Range(NamedTuple):
+class Protected(NamedTuple):
     start: int
     end: int
     kind: Kind = Kind.SPAN
     replacement: str | None = None  # None: it comes back as written
 
 
-def find_ranges(
-    pieces: Sequence[Piece], vocabulary: Vocabulary, glossary: Glossary, escape: Callable[[str], str]
-) -> list[Range]:
+def find_spans(chunks: Sequence[Chunk], vocabulary: Vocabulary, glossary: Glossary, escape: Escape) -> list[Protected]:
     """What to protect. Glossary terms are listed first, so that they win a tie."""
-    text = text_of(pieces)
-    found = [Range(start, end, replacement=escape(term)) for start, end, term in glossary.find(text)]
-    found += [Range(*match) for match in find_protected(text)]
-    found += _find_unspellable(pieces, text, vocabulary)
+    text = text_of(chunks)
+    found = [Protected(start, end, replacement=escape(term)) for start, end, term in glossary.find(text)]
+    found += [Protected(*match) for match in find_protected(text)]
+    found += _find_unspellable(chunks, text, vocabulary)
     return without_overlaps(found)
 
 
-def without_overlaps(found: Iterable[Range]) -> list[Range]:
+def without_overlaps(found: Iterable[Protected]) -> list[Protected]:
     """In order. Of two that overlap, the one that starts first wins, then the longer."""
-    ranges: list[Range] = []
+    ranges: list[Protected] = []
     for candidate in sorted(found, key=lambda item: (item.start, -item.end)):
         if not ranges or candidate.start >= ranges[-1].end:
             ranges.append(candidate)
@@ -45,8 +44,8 @@ def without_overlaps(found: Iterable[Range]) -> list[Range]:
     return ranges
 
 
-def _find_unspellable(pieces: Sequence[Piece], text: str, vocabulary: Vocabulary) -> Iterator[Range]:
-    characters = set(text_of(piece for piece in pieces if piece.kind is Kind.TEXT)) - {" "}
+def _find_unspellable(chunks: Sequence[Chunk], text: str, vocabulary: Vocabulary) -> Iterator[Protected]:
+    characters = set(text_of(chunk for chunk in chunks if chunk.kind is Kind.TEXT)) - {" "}
     unspellable = {c for c in characters if c < " " or c in (OBJECT, UNKNOWN) or not vocabulary.can_spell(c)}
     if not unspellable:
         return
@@ -55,12 +54,12 @@ def _find_unspellable(pieces: Sequence[Piece], text: str, vocabulary: Vocabulary
         unspellable = {c for c in unspellable if c == c.lower() or not all(map(vocabulary.can_spell, c.lower()))}
     for match in _WORD_OR_CHARACTER.finditer(text):
         if not unspellable.isdisjoint(match[0]):
-            yield Range(*match.span(), Kind.ORNAMENT if _DECORATION.match(match[0]) else Kind.SPAN)
+            yield Protected(*match.span(), Kind.ORNAMENT if _DECORATION.match(match[0]) else Kind.SPAN)
 
 
-def protect(pieces: Sequence[Piece], ranges: Iterable[Range]) -> list[Piece]:
-    cursor = Cursor(pieces)
-    result: list[Piece] = []
+def protect(chunks: Sequence[Chunk], ranges: Iterable[Protected]) -> list[Chunk]:
+    cursor = Cursor(chunks)
+    result: list[Chunk] = []
     for start, end, kind, replacement in ranges:
         result += cursor.take(start)
         result += cursor.take_widthless(TAGS)
@@ -74,42 +73,42 @@ def protect(pieces: Sequence[Piece], ranges: Iterable[Range]) -> list[Piece]:
     return result + cursor.take_rest()
 
 
-def _replace(inside: list[Piece], replacement: str) -> list[Piece]:
-    markup = [piece for piece in inside if piece.kind in TAGS or piece.kind in BREAKS]
-    opened = next((index for index, piece in enumerate(markup) if piece.kind is not Kind.OPEN), len(markup))
+def _replace(inside: list[Chunk], replacement: str) -> list[Chunk]:
+    markup = [chunk for chunk in inside if chunk.kind in TAGS or chunk.kind in BREAKS]
+    opened = next((index for index, chunk in enumerate(markup) if chunk.kind is not Kind.OPEN), len(markup))
     return [*markup[:opened], span(replacement), *markup[opened:]]
 
 
-def _absorb_tags(result: list[Piece], inside: list[Piece], cursor: Cursor, kind: Kind) -> None:
+def _absorb_tags(result: list[Chunk], inside: list[Chunk], cursor: Cursor, kind: Kind) -> None:
     """Add one span for the likes of `#<b>tag</b>`, or several where the tags would not pair up within it."""
     depth = lowest = 0
-    for piece in inside:
-        depth += (piece.kind is Kind.OPEN) - (piece.kind is Kind.CLOSE)
+    for chunk in inside:
+        depth += (chunk.kind is Kind.OPEN) - (chunk.kind is Kind.CLOSE)
         lowest = min(lowest, depth)
     first = max(0, len(result) + lowest)
     after = cursor.take_widthless({Kind.CLOSE}, most=depth - lowest)
-    if len(after) == depth - lowest and sum(piece.kind is Kind.OPEN for piece in result[first:]) == -lowest:
+    if len(after) == depth - lowest and sum(chunk.kind is Kind.OPEN for chunk in result[first:]) == -lowest:
         result[first:] = [span(as_one(raw_of(result[first:] + inside + after)), kind)]
     else:
-        result += [piece if piece.kind in TAGS else span(piece.raw, Kind.ORDERED_SPAN) for piece in inside] + after
+        result += [chunk if chunk.kind in TAGS else span(chunk.raw, Kind.ORDERED_SPAN) for chunk in inside] + after
 
 
-def join_neighbours(pieces: Sequence[Piece]) -> list[Piece]:
+def join_neighbours(chunks: Sequence[Chunk]) -> list[Chunk]:
     """One span for each run of spans with at most a space between: the fewer stand-ins, the fewer to lose."""
-    joined: list[Piece] = []
+    joined: list[Chunk] = []
     first = 0
-    while first < len(pieces):
+    while first < len(chunks):
         last = first
-        while pieces[last].kind in SPANS:
-            following = last + 1 + (last + 1 < len(pieces) and pieces[last + 1].text == " ")
-            if following >= len(pieces) or pieces[following].kind not in SPANS:
+        while chunks[last].kind in SPANS:
+            following = last + 1 + (last + 1 < len(chunks) and chunks[last + 1].text == " ")
+            if following >= len(chunks) or chunks[following].kind not in SPANS:
                 break
             last = following
         if last == first:
-            joined.append(pieces[first])
+            joined.append(chunks[first])
         else:
-            run = pieces[first : last + 1]
-            ordered = any(piece.kind is Kind.ORDERED_SPAN for piece in run)
+            run = chunks[first : last + 1]
+            ordered = any(chunk.kind is Kind.ORDERED_SPAN for chunk in run)
             joined.append(span(as_one(raw_of(run)), Kind.ORDERED_SPAN if ordered else Kind.SPAN))
         first = last + 1
     return joined

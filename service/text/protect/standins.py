@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import regex
 
-from tolka.service.text.chunks import SPACES, SPANS, Kind, Piece, text_of
+from tolka.service.text.chunks import SPACES, SPANS, Chunk, Kind, text_of
 from tolka.service.text.document import Vocabulary
 from tolka.service.text.protect import capitals
-from tolka.service.text.words import is_in_word
+from tolka.service.text.words import Range, is_in_word
 
 
 class Naming(NamedTuple):
@@ -25,7 +25,7 @@ OTHER_NAMES = Naming("Z{}", 71, regex.compile(r"Z\d+"))
 
 
 class StandIn(NamedTuple):
-    piece: Piece
+    chunk: Chunk
     # Whether it touched a word, as in `[X0X]here`. The model is shown a space there, which must go again.
     joins_previous: bool
     joins_next: bool
@@ -33,7 +33,7 @@ class StandIn(NamedTuple):
 
 class Mark(NamedTuple):
     offset: int
-    piece: Piece
+    chunk: Chunk
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +43,7 @@ class Masked:
     marks: list[Mark]  # the tags and unusual spaces that were taken out
     naming: Naming
     upper_case: bool  # the whole of it was
-    shouted: list[tuple[int, int]]  # these parts of it were
+    shouted: list[Range]  # these parts of it were
 
     def stand_ins_in(self, text: str) -> list[regex.Match[str]]:
         if not self.stand_ins:
@@ -55,35 +55,35 @@ class Masked:
         if not self.stand_ins:
             return True
         found = self.naming.pattern.findall(translation)
-        ordered = [name for name, stand_in in self.stand_ins.items() if stand_in.piece.kind is Kind.ORDERED_SPAN]
+        ordered = [name for name, stand_in in self.stand_ins.items() if stand_in.chunk.kind is Kind.ORDERED_SPAN]
         complete = sorted(found) == sorted(self.naming.pattern.findall(self.text))
         return complete and [name for name in found if name in ordered] == ordered
 
 
-def mask(pieces: Sequence[Piece], vocabulary: Vocabulary, naming: Naming = USUAL_NAMES) -> Masked:
-    plain = text_of(pieces)
+def mask(chunks: Sequence[Chunk], vocabulary: Vocabulary, naming: Naming = USUAL_NAMES) -> Masked:
+    plain = text_of(chunks)
     names = _unused_names(naming, plain)
     text, position = "", 0
     stand_ins: dict[str, StandIn] = {}
     marks: list[Mark] = []
-    words: list[tuple[int, int]] = []  # all but the stand-ins
-    for piece in pieces:
-        position += len(piece.text)
-        if piece.kind is Kind.TEXT:
+    words: list[Range] = []  # all but the stand-ins
+    for chunk in chunks:
+        position += len(chunk.text)
+        if chunk.kind is Kind.TEXT:
             start = len(text)
-            text += piece.text.lstrip(" ") if text.endswith(" ") else piece.text
+            text += chunk.text.lstrip(" ") if text.endswith(" ") else chunk.text
             words.append((start, len(text)))
-        elif piece.kind in SPANS:
+        elif chunk.kind in SPANS:
             previous, following = text[-1:], plain[position : position + 1]
             name = next(names)
-            stand_ins[name] = StandIn(piece, is_in_word(previous), is_in_word(following))
+            stand_ins[name] = StandIn(chunk, is_in_word(previous), is_in_word(following))
             text += " " * previous.isalnum() + name + " " * following.isalnum()
-        elif piece.kind in SPACES:
+        elif chunk.kind in SPACES:
             if not text.endswith(" "):
                 text += " "
-            marks.append(Mark(len(text) - 1, piece))
+            marks.append(Mark(len(text) - 1, chunk))
         else:
-            marks.append(Mark(len(text), piece))
+            marks.append(Mark(len(text), chunk))
     if capitals.is_shouted(plain):
         return Masked(capitals.lower(text, words), stand_ins, marks, naming, True, [])
     shouted = capitals.find_shouted(text, vocabulary)

@@ -1,1 +1,1 @@
-"""Tags, spaces, case and line breaks, put back into a translation. May import `protect` and `rules`."""
+"""Tags, spaces, case and line breaks, put back into a translation. May import `split` and what lies below it."""

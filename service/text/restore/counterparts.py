@@ -6,9 +6,7 @@ from typing import NamedTuple
 
 from tolka.service.messages import WordLink
 from tolka.service.text.protect.standins import Masked
-from tolka.service.text.words import WORD
-
-Range = tuple[int, int]
+from tolka.service.text.words import WORD, Range
 
 CERTAIN = 100.0  # the weight of a stand-in, whose counterpart is known
 _FULL_WEIGHT_LETTERS = 6  # attention is least sure of short words, so they count for less

@@ -1,45 +1,48 @@
 """From the model's output back to the document: spans, tags and breaks are put in, and the rest is escaped."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 import regex
 
-from tolka.service.text.chunks import TAGS, Kind, Piece
-from tolka.service.text.document import Document, Model, Segment
+from tolka.service.messages import WordLink
+from tolka.service.text.chunks import TAGS, Chunk, Kind
+from tolka.service.text.document import Document, Segment
 from tolka.service.text.protect import capitals
 from tolka.service.text.protect.standins import Mark, Masked
 from tolka.service.text.restore.tagging import NoPlaceError, Tagger
-from tolka.service.text.restore.wrapping import Gap, place_spaces
-
-Escape = Callable[[str], str]
+from tolka.service.text.restore.wrapping import place_spaces
+from tolka.service.text.split.sentences import Sentence
+from tolka.service.text.units import Escape
+from tolka.service.text.words import Range
 
 _Edit = tuple[int, int, str | Segment]
 
 
-async def restore(masked: Masked, translation: str, model: Model, escape: Escape) -> Document:
-    """Raises `NoPlaceError` if the markup does not fit the translation."""
+def restore(sentence: Sentence, translation: str, links: Sequence[WordLink] | None) -> Document:
+    """Raises `NeedsAlignmentError` if it must have `links`, and `NoPlaceError` if the markup does not fit."""
+    masked, escape = sentence.masked, _spelling_as_in(sentence.chunks, sentence.context.escape)
     edits: list[_Edit] = []
     added_spaces: set[int] = set()
     for match in masked.stand_ins_in(translation):
         stand_in = masked.stand_ins[match[0]]
         start, end = match.span()
-        edits.append((start, end, stand_in.piece.raw))
+        edits.append((start, end, stand_in.chunk.raw))
         if stand_in.joins_previous and translation[start - 1 : start] == " ":
             added_spaces.add(start - 1)
         if stand_in.joins_next and translation[end : end + 1] == " ":
             added_spaces.add(end)
     edits += [(offset, offset + 1, "") for offset in added_spaces]
 
-    tagger = Tagger(masked, translation, model)
+    tagger = Tagger(sentence, translation, links)
     if masked.marks:
         gaps = place_spaces(masked, translation, added_spaces)
         if gaps is None:
             raise NoPlaceError
-        edits += await _place_markup(masked, translation, gaps, tagger)
+        edits += _place_markup(masked, translation, gaps, tagger)
     for start, end in masked.shouted:
         with suppress(NoPlaceError):
-            translation = capitals.upper(translation, [await tagger.counterpart((start, end))])
+            translation = capitals.upper(translation, [tagger.counterpart((start, end))])
 
     document: Document = []
     done = 0
@@ -56,34 +59,34 @@ async def restore(masked: Masked, translation: str, model: Model, escape: Escape
     return document
 
 
-async def _place_markup(masked: Masked, translation: str, gaps: dict[Gap, Mark], tagger: Tagger) -> list[_Edit]:
+def _place_markup(masked: Masked, translation: str, gaps: dict[Range, Mark], tagger: Tagger) -> list[_Edit]:
     """Tags are placed cue by cue. A sentence that spans no cues is one stretch."""
-    cue_gaps = iter(sorted(gap for gap, mark in gaps.items() if mark.piece.kind is Kind.CUE))
-    edits: list[_Edit] = [(*gap, mark.piece.raw) for gap, mark in gaps.items() if mark.piece.kind is not Kind.CUE]
+    cue_gaps = iter(sorted(gap for gap, mark in gaps.items() if mark.chunk.kind is Kind.CUE))
+    edits: list[_Edit] = [(*gap, mark.chunk.raw) for gap, mark in gaps.items() if mark.chunk.kind is not Kind.CUE]
     tags: list[Mark] = []
     source_start = target_start = 0
 
-    async def place_tags(source_end: int, target_end: int) -> list[_Edit]:
-        placed = await tagger.place(tags, (source_start, source_end), (target_start, target_end))
-        return [(offset, offset, piece.raw) for offset, piece in placed]
+    def place_tags(source_end: int, target_end: int) -> list[_Edit]:
+        placed = tagger.place(tags, (source_start, source_end), (target_start, target_end))
+        return [(offset, offset, chunk.raw) for offset, chunk in placed]
 
     for mark in masked.marks:
-        if mark.piece.kind in TAGS:
+        if mark.chunk.kind in TAGS:
             tags.append(mark)
-        elif mark.piece.kind is Kind.CUE:
+        elif mark.chunk.kind is Kind.CUE:
             gap = next(cue_gaps)
-            edits += [*await place_tags(mark.offset, gap[0]), (*gap, mark.piece.raw)]
+            edits += [*place_tags(mark.offset, gap[0]), (*gap, mark.chunk.raw)]
             tags, source_start, target_start = [], mark.offset + 1, gap[1]
-    return edits + await place_tags(len(masked.text), len(translation))
+    return edits + place_tags(len(masked.text), len(translation))
 
 
-def spelling_as_in(pieces: Sequence[Piece], escape: Escape) -> Escape:
+def _spelling_as_in(chunks: Sequence[Chunk], escape: Escape) -> Escape:
     """An escape that also writes punctuation as the source did: `&mdash;` for a dash, `…` for three stops."""
     seen: dict[str, set[str | Segment]] = {}
-    for piece in pieces:
-        if piece.kind is Kind.TEXT and piece.text and piece.text != piece.raw and not piece.text.isalpha():
-            seen.setdefault(piece.text, set()).add(piece.raw)
-    as_written = "".join(piece.text for piece in pieces if piece.text == piece.raw)
+    for chunk in chunks:
+        if chunk.kind is Kind.TEXT and chunk.text and chunk.text != chunk.raw and not chunk.text.isalpha():
+            seen.setdefault(chunk.text, set()).add(chunk.raw)
+    as_written = "".join(chunk.text for chunk in chunks if chunk.text == chunk.raw)
     spellings = {
         text: str(next(iter(raws)))
         for text, raws in seen.items()

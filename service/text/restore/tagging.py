@@ -5,18 +5,19 @@ from dataclasses import dataclass, field
 
 import regex
 
-from tolka.service.text.chunks import Kind, Piece, tag
-from tolka.service.text.document import Model
-from tolka.service.text.protect.standins import Mark, Masked
-from tolka.service.text.restore.counterparts import CERTAIN, LinkedWord, Range, link_translation, overlap
-from tolka.service.text.words import WORD, is_in_word, word_set
+from tolka.service.messages import WordLink
+from tolka.service.text.chunks import Chunk, Kind, tag
+from tolka.service.text.protect.standins import Mark
+from tolka.service.text.restore.counterparts import CERTAIN, LinkedWord, link_translation, overlap
+from tolka.service.text.split.sentences import Sentence
+from tolka.service.text.words import SPACED_NUMBER, WORD, Range, is_in_word
 
 _LONGEST_FALSE_FRIEND = 4  # "also", "will" and "war" are German words too
-_GROUPED_NUMBER = regex.compile(r"(?<!\d)\d++(?:[.,]\d++|\s\d{3}(?!\d))++")
-_ARTICLES = word_set(
-    "the a an der die das den dem des ein eine einen einem einer eines am im ins vom zum zur"
-    " le la les l un une du au aux el los las una il"
-)
+_NUMBER = regex.compile(SPACED_NUMBER)
+
+
+class NeedsAlignmentError(Exception):
+    """Some place is not plain without the links between words, which cost most of a translation."""
 
 
 class NoPlaceError(Exception):
@@ -25,36 +26,32 @@ class NoPlaceError(Exception):
 
 @dataclass(slots=True)
 class _Element:
-    opening: Piece | None  # None: it opened before this stretch, so it must reach the start
-    closing: Piece | None
+    opening: Chunk | None  # None: it opened before this stretch, so it must reach the start
+    closing: Chunk | None
     source: Range
     children: list["_Element"] = field(default_factory=list)
     target: Range | None = None
 
 
 class Tagger:
-    """Asks the model for an alignment only when a place is not plain without one, and at most once."""
-
-    def __init__(self, masked: Masked, translation: str, model: Model) -> None:
-        self._masked = masked
-        self._source = masked.text
-        self._target = translation
-        self._model = model
+    def __init__(self, sentence: Sentence, translation: str, links: Sequence[WordLink] | None) -> None:
+        self._masked, self._context, self._links = sentence.masked, sentence.context, links
+        self._source, self._target = sentence.masked.text, translation
         self._words: list[LinkedWord] | None = None
 
-    async def place(self, tags: Sequence[Mark], source: Range, target: Range) -> list[Mark]:
+    def place(self, tags: Sequence[Mark], source: Range, target: Range) -> list[Mark]:
         """The tags of a stretch of the source, with offsets into a stretch of the translation, in order."""
         root = _Element(None, None, source, _nest(tags, source), target)
-        await self._place_children(root, target)
+        self._place_children(root, target)
         return list(_marks_of(root))
 
-    async def counterpart(self, source: Range) -> Range:
+    def counterpart(self, source: Range) -> Range:
         """Where a tag around this part of the sentence would go."""
         tags = [Mark(source[0], tag(Kind.OPEN, "")), Mark(source[1], tag(Kind.CLOSE, ""))]
-        opening, closing = await self.place(tags, (0, len(self._source)), (0, len(self._target)))
+        opening, closing = self.place(tags, (0, len(self._source)), (0, len(self._target)))
         return opening.offset, closing.offset
 
-    async def _place_children(self, parent: _Element, bounds: Range) -> None:
+    def _place_children(self, parent: _Element, bounds: Range) -> None:
         holders = [child for child in parent.children if self._source[slice(*child.source)].strip()]
         taken: list[Range] = []
 
@@ -70,14 +67,14 @@ class Tagger:
         for search in (self._by_own_words, self._by_nearest_word):
             for child in holders:
                 if child.target is None:
-                    words = await self._linked_words(bounds)
+                    words = self._linked_words(bounds)
                     found = search(child, words, taken)
                     settle(child, found and self._with_punctuation(child, found, bounds, taken))
         if any(child.target is None for child in holders):
             raise NoPlaceError
         for child in parent.children:
             child.target = child.target or self._as_point(child, parent, bounds, taken)
-            await self._place_children(child, child.target)
+            self._place_children(child, child.target)
         parent.children.sort(key=lambda child: (child.opening is not None, child.closing is None, child.target))
 
     def _as_whole(self, child: _Element, parent: _Element, bounds: Range) -> Range | None:
@@ -112,10 +109,11 @@ class Tagger:
             return None
         return self._with_punctuation(child, (copy + start - left, copy + end - left), bounds, [])
 
-    async def _linked_words(self, bounds: Range) -> list[LinkedWord]:
+    def _linked_words(self, bounds: Range) -> list[LinkedWord]:
+        if self._links is None:
+            raise NeedsAlignmentError
         if self._words is None:
-            links = await self._model.align(self._source, self._target)
-            self._words = link_translation(self._masked, self._target, links)
+            self._words = link_translation(self._masked, self._target, self._links)
         start, end = bounds
         inside = (each for each in self._words if overlap(each.word, bounds))
         return [each._replace(word=(max(start, each.word[0]), min(end, each.word[1]))) for each in inside]
@@ -140,7 +138,8 @@ class Tagger:
         before = WORD.findall(self._source, 0, child.source[0])[-1:]
         first, *others = WORD.finditer(self._target, *found)
         is_own = first[0] in WORD.findall(self._source, *child.source)  # as in "Las Vegas"
-        if before and others and not is_own and {before[0].lower(), first[0].lower()} <= _ARTICLES:
+        stood_outside = before and before[0].lower() in self._context.source.articles
+        if stood_outside and others and not is_own and first[0].lower() in self._context.target.articles:
             return others[0].start(), found[1]
         return found
 
@@ -185,21 +184,21 @@ class Tagger:
 def _nest(tags: Sequence[Mark], source: Range) -> list[_Element]:
     top: list[_Element] = []
     unclosed: list[_Element] = []
-    for offset, piece in tags:
+    for offset, chunk in tags:
         offset = min(max(offset, source[0]), source[1])
         siblings = unclosed[-1].children if unclosed else top
-        if piece.kind is Kind.POINT:
-            siblings.append(_Element(piece, piece._replace(raw=""), (offset, offset)))
-        elif piece.kind is Kind.OPEN:
-            unclosed.append(_Element(piece, None, (offset, source[1])))
+        if chunk.kind is Kind.POINT:
+            siblings.append(_Element(chunk, chunk._replace(raw=""), (offset, offset)))
+        elif chunk.kind is Kind.OPEN:
+            unclosed.append(_Element(chunk, None, (offset, source[1])))
             siblings.append(unclosed[-1])
         elif not unclosed:
-            top = [_Element(None, piece, (source[0], offset), top)]
+            top = [_Element(None, chunk, (source[0], offset), top)]
         else:
             element = unclosed.pop()
-            if element.opening is None or element.opening.name != piece.name:
+            if element.opening is None or element.opening.name != chunk.name:
                 raise NoPlaceError
-            element.closing, element.source = piece, (element.source[0], offset)
+            element.closing, element.source = chunk, (element.source[0], offset)
     return top
 
 
@@ -216,7 +215,7 @@ def _marks_of(element: _Element) -> Iterator[Mark]:
 def _with_whole_numbers(text: str, found: Range, words: list[LinkedWord]) -> Range:
     """`4 200` and `4,5` are two words each, but no tag may part them."""
     start, end = found
-    for number in _GROUPED_NUMBER.finditer(text, words[0].word[0], words[-1].word[1]):
+    for number in _NUMBER.finditer(text, words[0].word[0], words[-1].word[1]):
         if overlap(number.span(), found):
             start, end = min(start, number.start()), max(end, number.end())
     return start, end

@@ -6,9 +6,7 @@ import regex
 
 from tolka.service.text.chunks import BREAKS, Kind
 from tolka.service.text.protect.standins import Mark, Masked
-from tolka.service.text.words import UNSPACED
-
-Gap = tuple[int, int]
+from tolka.service.text.words import UNSPACED, Range
 
 _GAP = regex.compile(rf" |(?<=[{UNSPACED}，。、！？])(?=[[{UNSPACED}]&&\p{{L}}])", regex.V1)
 # In characters: how far a break moves to stay after the same punctuation, or beside the same word.
@@ -16,20 +14,20 @@ _PUNCTUATION_PULL = 14
 _WORD_PULL = 8
 
 
-def place_spaces(masked: Masked, translation: str, barred: Container[int]) -> dict[Gap, Mark] | None:
+def place_spaces(masked: Masked, translation: str, barred: Container[int]) -> dict[Range, Mark] | None:
     """A gap for each break and, while gaps last, each space. None if there are more breaks than gaps."""
-    breaks = [mark for mark in masked.marks if mark.piece.kind in BREAKS]
-    spaces = [mark for mark in masked.marks if mark.piece.kind is Kind.SPACE]
+    breaks = [mark for mark in masked.marks if mark.chunk.kind in BREAKS]
+    spaces = [mark for mark in masked.marks if mark.chunk.kind is Kind.SPACE]
     if not breaks and not spaces:
         return {}
     gaps = [match.span() for match in _GAP.finditer(translation) if match.start() not in barred]
     if len(gaps) < len(breaks):
         return None
 
-    def nearest(mark: Mark, among: list[Gap]) -> Gap:
+    def nearest(mark: Mark, among: list[Range]) -> Range:
         return min(among, key=lambda gap: _distance(masked.text, mark.offset, translation, gap))
 
-    placed: dict[Gap, Mark] = {}
+    placed: dict[Range, Mark] = {}
     first = 0
     for index, mark in enumerate(breaks):
         gap = nearest(mark, gaps[first : len(gaps) - (len(breaks) - index - 1)])
@@ -41,7 +39,7 @@ def place_spaces(masked: Masked, translation: str, barred: Container[int]) -> di
     return placed
 
 
-def _distance(source: str, offset: int, translation: str, gap: Gap) -> float:
+def _distance(source: str, offset: int, translation: str, gap: Range) -> float:
     start, end = gap
     distance = abs(start - offset * len(translation) / len(source))
     if not translation[start - 1].isalnum():

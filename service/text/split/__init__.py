@@ -1,1 +1,1 @@
-"""Units -> sentences. May import `protect` and `rules`."""
+"""Units -> sentences. May import `protect`, `units` and what lies below those."""

@@ -2,13 +2,12 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import pairwise
 
 import regex
 import sentencex  # type: ignore[import-untyped]
 
 from tolka.service.text.chunks import OBJECT
-from tolka.service.text.headlines import after_headlines
+from tolka.service.text.rules import LanguageRules
 
 _CLOSERS = r"\"'”’“»«)\]」』）*_"
 _POSSIBLE_END = regex.compile(
@@ -20,37 +19,17 @@ _POSSIBLE_END = regex.compile(
 _WITHOUT_QUOTES = str.maketrans(dict.fromkeys("\"'“”‘’„«»()[]「」『』（）*_\n", " ") | {OBJECT: "X"})
 _NEXT_WORD = regex.compile(rf"[^\w{OBJECT}]{{0,8}}")
 _LAST_WORD = regex.compile(r"(?r)\w{0,20}")
-# What sentencex does not know.
-_ABBREVIATIONS = frozenset(
-    {"Ms", "Mx", "Mme", "Mlle", "Sen", "Rep", "Gov", "Gen", "Lt", "Sgt", "Capt", "Col", "Rev", "Supt"}
-) | {"incl", "excl", "approx"}
-# What sentencex takes for an abbreviation even before a capital. A lone "v" is one, in "Roe v. Wade".
-_ENGLISH_WORD = regex.compile(r"(?r) (?:me|no|ok|OK|art|ill|may|miss|ore|[a-uw-z])")
 _SHORTEST_UNLIKELY_ABBREVIATION = 7
 
 _CLAUSE_ENDS = (
     regex.compile(rf"(?<=\p{{Ll}}{{4}})\p{{STerm}}[{_CLOSERS}]*\s+|[;:]\s+|[；：。]\s*|\s[-–—]+\s+"),
     regex.compile(rf",[{_CLOSERS}]*\s+|[，、،]\s*"),
-    regex.compile(r"\s(?=(?:and (?:then|so|we|I|he|she|they|it|when)|but|because|although|whereas)\s)"),
-    regex.compile(r"\s(?=(?:and|or|so|which|while|when|where|that|if|und|aber|oder|et|mais|y|pero|și|dar)\s)"),
 )
-_WORD_ENDS = (
-    regex.compile(r"\s(?=(?:after|at|before|during|for|from|in|on|since|until|with)\s)"),
-    regex.compile(r"\s+"),
-    regex.compile(r"\p{P}"),
-)
+_WORD_ENDS = regex.compile(r"\s+"), regex.compile(r"\p{P}")
 
 
-def sentence_starts(text: str, language: str) -> Iterator[int]:
+def sentence_starts(text: str, rules: LanguageRules) -> Iterator[int]:
     """The offset of each sentence but the first."""
-    for start, end in pairwise([0, *_after_stops(text, language), len(text)]):
-        if start:
-            yield start
-        if language == "en":
-            yield from after_headlines(text, start, end)
-
-
-def _after_stops(text: str, language: str) -> Iterator[int]:
     agreed: list[int] | None = None
     for match in _POSSIBLE_END.finditer(text):
         start = match.end()
@@ -59,26 +38,23 @@ def _after_stops(text: str, language: str) -> Iterator[int]:
             continue
         word = _next_word(text, start)
         last_word = found[0] if (found := _LAST_WORD.match(text, 0, match.start())) else ""
-        if match["stop"] == "." and last_word in _ABBREVIATIONS:
+        if match["stop"] == "." and last_word in rules.abbreviations:
             continue
         if text[word : word + 1].islower() and not _ends_before_lower_case(match[0], last_word, text):
             continue
         if match["stop"][-1] != "." or OBJECT in match[0]:
             yield start
             continue
-        if text[word : word + 1].isupper() and _is_no_abbreviation(text, match.start(), language):
+        is_plain_word = last_word in rules.no_abbreviations and text.endswith(f" {last_word}", 0, match.start())
+        if text[word : word + 1].isupper() and (is_plain_word or text.endswith(OBJECT, 0, match.start())):
             yield start
             continue
         if agreed is None:
-            sentences = sentencex.get_sentence_boundaries(language, text.translate(_WITHOUT_QUOTES))
+            sentences = sentencex.get_sentence_boundaries(rules.code, text.translate(_WITHOUT_QUOTES))
             agreed = [sentence["start_index"] for sentence in sentences]
         index = bisect_left(agreed, match.end("stop"))
         if index < len(agreed) and agreed[index] <= word:
             yield start
-
-
-def _is_no_abbreviation(text: str, stop: int, language: str) -> bool:
-    return text.endswith(OBJECT, 0, stop) or (language == "en" and _ENGLISH_WORD.match(text, 0, stop) is not None)
 
 
 def _next_word(text: str, start: int) -> int:
@@ -96,14 +72,14 @@ def _ends_before_lower_case(ending: str, last_word: str, text: str) -> bool:
     )
 
 
-def clause_start(text: str) -> int | None:
+def clause_start(text: str, rules: LanguageRules) -> int | None:
     """The start of a clause near the middle, if there is one."""
-    return _nearest_middle(text, _CLAUSE_ENDS)
+    return _nearest_middle(text, _CLAUSE_ENDS + rules.clause_starts)
 
 
-def best_cut(text: str) -> int:
+def best_cut(text: str, rules: LanguageRules) -> int:
     """Where to halve a text of two characters or more: between clauses, else between words, else anywhere."""
-    return clause_start(text) or _nearest_middle(text, _WORD_ENDS) or len(text) // 2
+    return clause_start(text, rules) or _nearest_middle(text, rules.phrase_starts + _WORD_ENDS) or len(text) // 2
 
 
 def _nearest_middle(text: str, patterns: tuple[regex.Pattern[str], ...]) -> int | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import regex
 
-from tolka.service.text.chunks import Kind, Piece, literal, space
+from tolka.service.text.chunks import Chunk, Kind, literal, space
 from tolka.service.text.document import Vocabulary
 
 _PLAIN_FORMS = {
@@ -23,15 +23,15 @@ _UNUSUAL = regex.compile(
 )
 
 
-def fold(pieces: Iterable[Piece], vocabulary: Vocabulary) -> list[Piece]:
-    folded: list[Piece] = []
-    for piece in pieces:
-        text = piece.text
-        if piece.kind is not Kind.TEXT or (text.isascii() and text.isprintable() and "  " not in text):
-            folded.append(piece)
-        elif text != piece.raw:  # an entity or an escape, which cannot be cut
+def fold(chunks: Iterable[Chunk], vocabulary: Vocabulary) -> list[Chunk]:
+    folded: list[Chunk] = []
+    for chunk in chunks:
+        text = chunk.text
+        if chunk.kind is not Kind.TEXT or (text.isascii() and text.isprintable() and "  " not in text):
+            folded.append(chunk)
+        elif text != chunk.raw:  # an entity or an escape, which cannot be cut
             match = _UNUSUAL.fullmatch(text)
-            folded.append(_fold_match(match, vocabulary)._replace(raw=piece.raw) if match else piece)
+            folded.append(_fold_match(match, vocabulary)._replace(raw=chunk.raw) if match else chunk)
         else:
             done = 0
             for match in _UNUSUAL.finditer(text):
@@ -39,15 +39,15 @@ def fold(pieces: Iterable[Piece], vocabulary: Vocabulary) -> list[Piece]:
                     folded += [literal(text[done : match.start()]), replacement]
                     done = match.end()
             folded.append(literal(text[done:]))
-    return [piece for piece in folded if piece.raw]
+    return [chunk for chunk in folded if chunk.raw]
 
 
-def _fold_match(match: regex.Match[str], vocabulary: Vocabulary) -> Piece:
+def _fold_match(match: regex.Match[str], vocabulary: Vocabulary) -> Chunk:
     raw = match[0]
     if match.lastgroup == "space":
         return space(raw)
     if match.lastgroup == "invisible":
-        return Piece(Kind.TEXT, "", raw)
+        return Chunk(Kind.TEXT, "", raw)
     if match.lastgroup == "letters":
-        return Piece(Kind.TEXT, unicodedata.normalize("NFKC", raw), raw)
-    return Piece(Kind.TEXT, raw if vocabulary.can_spell(raw) else _PLAIN_FORMS[raw], raw)
+        return Chunk(Kind.TEXT, unicodedata.normalize("NFKC", raw), raw)
+    return Chunk(Kind.TEXT, raw if vocabulary.can_spell(raw) else _PLAIN_FORMS[raw], raw)

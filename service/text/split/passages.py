@@ -1,21 +1,20 @@
 """Splitting running text, as any format hands it over, into sentences and what lies between them."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
 import regex
 
-from tolka.service.text.chat import spell_out
-from tolka.service.text.chunks import Cursor, Kind, Piece, raw_of, text_of
+from tolka.service.text.chunks import Chunk, Cursor, Kind, raw_of, text_of
 from tolka.service.text.document import Document, Vocabulary
-from tolka.service.text.job import Job
-from tolka.service.text.protect.spans import find_ranges, protect
-from tolka.service.text.restore.restoring import Escape
+from tolka.service.text.protect.glossary import Glossary
+from tolka.service.text.protect.spans import find_spans, protect
+from tolka.service.text.rules import LanguageRules, rules_for
 from tolka.service.text.split.boundaries import best_cut, sentence_starts
 from tolka.service.text.split.folding import fold
 from tolka.service.text.split.sentences import Context, as_sentences
-from tolka.service.text.words import has_words, primary_language
+from tolka.service.text.units import Unit
+from tolka.service.text.words import Range, has_words
 
 # In a passage's outline, these tell ornaments from other spans. An emoji, unlike an image, may serve as a full stop.
 _EMOJI, _IMAGE = "\ufff9", "\ufffa"
@@ -30,50 +29,46 @@ _ENCLOSED = regex.compile(r"[(\[\"“](\p{L}++(?: \p{L}++)?)[)\]\"”]")
 _WINDOW = 1000  # characters; an endless sentence is first cut by length, which keeps the work linear
 
 
-@dataclass(frozen=True, slots=True)
-class Splitter:
-    vocabulary: Vocabulary
-    job: Job
+class SentenceSplitter:
+    """For all the texts of a request that go through one model."""
 
-    def split(self, pieces: Sequence[Piece], escape: Escape) -> Document:
-        pieces = fold(pieces, self.vocabulary)
-        if not has_words(text_of(pieces)):
-            return raw_of(pieces)
-        if ranges := find_ranges(pieces, self.vocabulary, self.job.terms, escape):
-            pieces = protect(pieces, ranges)
-        context = Context(
-            primary_language(self.job.source_language), primary_language(self.job.target_language), escape
-        )
-        if context.source_language == "en":
-            pieces = spell_out(pieces)
-        text = text_of(pieces)
-        outline = "".join(map(_outline, pieces))
+    def __init__(self, vocabulary: Vocabulary, source_tag: str, target_tag: str, glossary: Mapping[str, str]) -> None:
+        self.source, self.target_tag = rules_for(source_tag), target_tag
+        self._vocabulary, self._target, self._terms = vocabulary, rules_for(target_tag), Glossary(glossary)
 
-        cursor = Cursor(pieces)
+    def split(self, unit: Unit) -> Document:
+        chunks = fold(unit.chunks, self._vocabulary)
+        if not has_words(text_of(chunks)):
+            return raw_of(chunks)
+        if spans := find_spans(chunks, self._vocabulary, self._terms, unit.escape):
+            chunks = protect(chunks, spans)
+        context = Context(self._vocabulary, self.source, self._target, unit.escape)
+        text, outline = text_of(chunks), "".join(map(_outline, chunks))
+        cursor = Cursor(chunks)
         document: Document = []
-        for start, end in _sentences(text, outline, context.source_language):
+        for start, end in _sentences(text, outline, self.source):
             start, end = _without_trimmings(outline, start, end)
-            for first, last in _windows(text, start, end):
+            for first, last in _windows(text, start, end, self.source):
                 document += raw_of(cursor.take(first))
                 sentence = cursor.take(last) + cursor.take_widthless({Kind.CLOSE})
-                document += as_sentences(sentence, self.vocabulary, context, is_fragment=(first, last) != (start, end))
+                document += as_sentences(sentence, context, is_fragment=(first, last) != (start, end))
         return document + raw_of(cursor.take_rest())
 
 
-def _sentences(text: str, outline: str, language: str) -> Iterator[tuple[int, int]]:
+def _sentences(text: str, outline: str, rules: LanguageRules) -> Iterator[Range]:
     edges = [0, *(offset for match in _SEPARATOR.finditer(outline) for offset in match.span()), len(text)]
     for start, end in zip(edges[::2], edges[1::2], strict=True):
-        starts = (start + offset for offset in sentence_starts(text[start:end], language))
+        starts = (start + offset for offset in sentence_starts(text[start:end], rules))
         yield from pairwise([start, *starts, end])
 
 
-def _outline(piece: Piece) -> str:
-    if piece.kind is not Kind.ORNAMENT:
-        return piece.text
-    return _EMOJI if isinstance(piece.raw, str) and piece.raw[0] not in "<![" else _IMAGE
+def _outline(chunk: Chunk) -> str:
+    if chunk.kind is not Kind.ORNAMENT:
+        return chunk.text
+    return _EMOJI if isinstance(chunk.raw, str) and chunk.raw[0] not in "<![" else _IMAGE
 
 
-def _without_trimmings(outline: str, start: int, end: int) -> tuple[int, int]:
+def _without_trimmings(outline: str, start: int, end: int) -> Range:
     """Leave out bullets, list numbers, ornaments at either end, and the brackets around a word or two."""
     if bullets := _BULLETS.match(outline, start, end):
         start = bullets.end()
@@ -83,9 +78,9 @@ def _without_trimmings(outline: str, start: int, end: int) -> tuple[int, int]:
     return enclosed.span(1) if enclosed else (start, end)
 
 
-def _windows(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+def _windows(text: str, start: int, end: int, rules: LanguageRules) -> Iterator[Range]:
     while end - start > _WINDOW:
-        cut = start + best_cut(text[start : start + _WINDOW])
+        cut = start + best_cut(text[start : start + _WINDOW], rules)
         yield start, cut
         start = cut
     if start < end:

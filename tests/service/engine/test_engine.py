@@ -4,7 +4,7 @@ from tests.service.engine.fakes import DEADLY, ENDLESS, POISON, FakeBackend, Fak
 from tolka.service.engine.engine import Engine
 from tolka.service.engine.scheduling.dispatch import Dispatch, Errand
 from tolka.service.engine.scheduling.search import Query
-from tolka.service.engine.scheduling.submission import Caller, Sentence
+from tolka.service.engine.scheduling.submission import Caller, Submission
 from tolka.service.engine.scheduling.waiting import Waiting
 from tolka.service.errors import InvalidRequestError, TolkaError, UnavailableError
 from tolka.service.telemetry.metrics import Metrics
@@ -114,20 +114,20 @@ def test_turns_go_to_the_oldest_caller_and_to_the_smallest():
     for name, count in ((1, 50), (2, 30), (3, 2)):
         caller = Caller()
         for _ in range(count):
-            waiting.add(caller, Sentence(Query((name,), 9), 1))
+            waiting.add(caller, Submission(Query((name,), 9), 1))
     assert [sentence.query.source[0] for sentence in waiting.take(8, 100, 100)] == [3, 1, 3, 1, 2, 1, 2, 1]
     assert len(waiting) == 74
 
 
 def test_a_wide_beam_is_not_overtaken():
     waiting = Waiting()
-    waiting.add(Caller(), Sentence(Query((1,), 9, beam_size=8), 1))
-    waiting.add(Caller(), Sentence(Query((2,), 9), 1))
+    waiting.add(Caller(), Submission(Query((1,), 9, beam_size=8), 1))
+    waiting.add(Caller(), Submission(Query((2,), 9), 1))
     assert waiting.take(4, 100, 100) == []
 
 
 def test_a_second_try_does_not_queue_again():
     waiting, caller = Waiting(), Caller()
     for number in range(5):
-        waiting.add(caller, Sentence(Query((number,), 9), 1, follow_up=number == 4))
+        waiting.add(caller, Submission(Query((number,), 9), 1, follow_up=number == 4))
     assert [sentence.query.source[0] for sentence in waiting.take(3, 100, 100)] == [4, 0, 1]

@@ -55,7 +55,6 @@ def translator(t5_bundle):
         ("markdown", "# The *new* house\n\nSee the [map](/m) of\nthe `old` city.", ["*neue*", "[Karte](/m)", "`old`"]),
         ("text", "Save the changes and open the window.", ["Änderungen"]),
         ("text", "Great product - fast delivery - would recommend", ["Produkt", "Lieferung", "empfehlen"]),
-        ("text", "i dont know what u mean", ["weiß nicht"]),
         ("text", "Please edit your .gitignore and .env files.", [".gitignore", ".env", "Dateien"]),
         ("subtitles", CUES, [",\n\n8\n00:01:02,100 --> 00:01:04,000\n", "Regen", "Hause"]),
     ],

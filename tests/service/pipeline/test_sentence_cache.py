@@ -2,8 +2,9 @@ import asyncio
 
 import pytest
 
-from tolka.service.pipeline.sentence_cache import Candidate, Key, SentenceCache
+from tolka.service.pipeline.sentence_cache import Key, SentenceCache
 from tolka.service.telemetry.metrics import Metrics
+from tolka.service.text.checks.attempt import Output
 
 
 class Searches:
@@ -19,7 +20,7 @@ class Searches:
             except asyncio.CancelledError:
                 self.cancelled.append(sentence)
                 raise
-            return (Candidate(sentence.upper(), 0.0, True),)
+            return (Output(sentence.upper()),)
 
         return (await self.cache.get(Key(sentence, setting), urgent, search))[0].text
 

@@ -3,8 +3,9 @@ import re
 import pytest
 
 from tests.service.text.fakes import FakeModel, run, shout
-from tolka.service.messages import Format, WarningKind
-from tolka.service.text.document import UNKNOWN, Output
+from tolka.service.messages import WarningKind
+from tolka.service.text.checks.attempt import Output
+from tolka.service.text.formats import Format
 
 LONG = "The gardeners planted a row of young apple trees behind the school."
 INVENTED = Output("Das Hotel liegt sehr zentral und hat ein gutes Frühstück.", doubtful=True)
@@ -58,15 +59,6 @@ def test_a_dropped_clause_is_recovered():
     assert (result.text, kinds(result)) == (text.upper(), [])
 
 
-@pytest.mark.parametrize(
-    ("target", "expected"),
-    [("de", "Öffne Ältere Änderungen"), ("fr", "À Noël, mon cœur naïf"), ("ro", "Şapte Ţări")],
-)
-def test_letters_that_the_model_has_no_token_for_are_filled_in(target, expected):
-    output = re.sub("[ÖÄÀëœïŞŢ]", UNKNOWN, expected) + f" {UNKNOWN}"
-    assert run("Some short text", FakeModel(lambda _: output), target=target).text == expected
-
-
 def test_an_invented_sentence_is_translated_clause_by_clause():
     text = "Late in the game Okafor passed the ball, and Lindqvist scored."
     model = FakeModel(lambda sentence: INVENTED if sentence == text else shout(sentence))
@@ -92,20 +84,6 @@ def test_a_slight_shortfall_counts_only_where_translations_grow(target, recovere
     text = f"{clause} {rest}"
     result = run(text, FakeModel(lambda sentence: shout(rest if sentence == text else sentence)), target=target)
     assert (result.text, kinds(result)) == (shout(text if recovered else rest), [])
-
-
-def test_a_sentence_that_failed_is_parted_after_what_may_be_a_headline():
-    parts = ["Builders hid the cost, new letter proves", "Reed's son Tom, who was there, read the letter, and wept."]
-    model = FakeModel(lambda sentence: shout(sentence) if sentence in parts else INVENTED)
-    run(" ".join(parts), model)
-    assert model.seen == [" ".join(parts), *parts]
-
-
-def test_such_a_headline_gets_the_second_try_that_it_would_on_a_line_of_its_own():
-    headline, text = "Builders hid the cost, letter proves", "Reed's son Tom, who was there, read the letter, and wept."
-    model = FakeModel(lambda sentence: shout(sentence) if sentence == text else INVENTED, retry=shout)
-    assert run(f"{headline} {text}", model).text == shout(f"{headline} {text}")
-    assert model.seen.count(headline) == 2
 
 
 @pytest.mark.parametrize(("target", "expected"), [("de", 'WE ARE CLOSED."'), ("fr", "WE ARE CLOSED. »")])
@@ -219,3 +197,16 @@ def test_english_that_the_model_reworded_gives_way_to_the_source():
 def test_an_english_title_in_a_translation_is_no_fault():
     result = run("Read The Lord of the Rings", FakeModel(lambda _: "Lies The Lord of the Rings"))
     assert (result.text, kinds(result)) == ("Lies The Lord of the Rings", [])
+
+
+def test_the_score_is_that_of_the_try_that_was_kept():
+    model = FakeModel(lambda _: INVENTED._replace(score=-3.0), retry=lambda text: Output(shout(text), score=-0.25))
+    assert run("The cable is too short", model).scores == (-0.25,)
+    clauses = "Late in the game Okafor passed the ball, and Lindqvist scored."
+    model = FakeModel(lambda text: Output(shout(text), doubtful=text == clauses, score=-len(text)))
+    assert run(clauses, model).scores == (-40, -21)
+
+
+def test_an_amount_that_is_lost_under_every_name_stays_as_written():
+    model = FakeModel(lambda sentence: shout(re.sub(r"\S*\d\S* ", "", sentence)))
+    assert run("Take bus 471 home", model).text == "TAKE BUS 471 HOME"

@@ -4,10 +4,13 @@ import asyncio
 import re
 from collections.abc import Callable, Mapping
 
-from tolka.service.messages import Format, WordLink
-from tolka.service.text.document import Output, Rendered
-from tolka.service.text.documents import Job, split_document
-from tolka.service.text.groups import render
+from tolka.service.messages import WordLink
+from tolka.service.pipeline.remedies import REMEDIES
+from tolka.service.pipeline.tries import Outcome, Tries
+from tolka.service.quirks import quirks_of
+from tolka.service.text.checks.attempt import Output
+from tolka.service.text.formats import Format
+from tolka.service.text.split.passages import SentenceSplitter
 
 _WORD = re.compile(r"\w+")
 
@@ -38,7 +41,7 @@ class FakeModel:
         assert self.count_tokens(sentence) <= self.max_tokens
         self.seen.append(sentence)
         result = self._functions[another_way](sentence)
-        return Output(result) if isinstance(result, str) else result
+        return Output(quirks_of("other").fill_gaps(result, "")) if isinstance(result, str) else result
 
     async def align(self, sentence: str, translation: str) -> tuple[WordLink, ...]:
         self.alignments += 1
@@ -66,8 +69,9 @@ def run(
     glossary: Mapping[str, str] | None = None,
     source: str = "en",
     target: str = "de",
-) -> Rendered:
-    return asyncio.run(render(split_document(text, format, model, Job(source, target, glossary or {})), model))
+) -> Outcome:
+    document = format.read(text, SentenceSplitter(model, source, target, glossary or {}))
+    return asyncio.run(Tries(model, REMEDIES).join(document))
 
 
 def seen_in(text: str, format: Format = Format.TEXT, **options: object) -> list[str]:

@@ -2,8 +2,9 @@ import tempfile
 
 import pytest
 
-from tolka.service.messages import Format, WarningKind
+from tolka.service.messages import WarningKind
 from tolka.service.text.detection import _identifier, choose_source, detect
+from tolka.service.text.formats import Format
 
 GERMAN = "Der Zug nach Hamburg fährt heute leider nicht."
 ENGLISH_CODE = "if the user is not there then return the value of the first item that was found " * 3

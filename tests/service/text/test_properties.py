@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from tests.service.text.fakes import FakeModel, reverse, run, shout
-from tolka.service.messages import Format
+from tolka.service.text.formats import Format
 
 quick = settings(max_examples=150, derandomize=True, database=None, deadline=None)
 

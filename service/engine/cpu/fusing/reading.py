@@ -146,7 +146,7 @@ def _sublayer(x: Any) -> tuple[Attention | FeedForward, Any]:
             key_value = None
             if new_key is None:  # then they come packed with the query
                 query, key, value = query.split(3)
-                key_value = key.times(1 / key_steps), value.times(1 / value_steps)
+                key_value = key.times(np.reciprocal(key_steps)), value.times(np.reciprocal(value_steps))
             return Attention(query.times(key_steps).times(scale), key_value, _bias(table), value_steps, output), given
     factors = [inner]
     match inner:

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 from tests.service.engine.fakes import ENDLESS, TOKENS, FakePool, candidates
 from tolka.service.engine.scheduling.batch import Batch
 from tolka.service.engine.scheduling.search import Query, start_search
-from tolka.service.engine.scheduling.submission import Sentence
+from tolka.service.engine.scheduling.submission import Submission
+from tolka.service.quirks import quirks_of
 from tolka.service.telemetry.metrics import Metrics
 
 queries = st.builds(
@@ -14,7 +15,7 @@ queries = st.builds(
     beam_size=st.sampled_from([1, 1, 2, 4, 8]),
     forced=st.sampled_from([(), (), (5,)]),
     avoid_repeats=st.booleans(),
-    detours=st.booleans(),
+    detours=st.sampled_from([None, quirks_of("t5").detours]),
 )
 
 
@@ -40,7 +41,7 @@ def test_results_do_not_depend_on_who_joins_or_leaves(arrivals):
             batch.step()
         if cancel_previous and sentences:
             sentences[-1].result.cancel()
-        sentences.append(Sentence(query, kv_bytes=7))
+        sentences.append(Submission(query, kv_bytes=7))
         batch.join(sentences[-1:])
         for _ in range(steps):
             if batch:
@@ -54,7 +55,7 @@ def test_results_do_not_depend_on_who_joins_or_leaves(arrivals):
 
 def test_a_cancelled_sentence_frees_its_rows_at_the_next_step():
     batch = new_batch(pool := FakePool())
-    stays, goes = Sentence(Query((ENDLESS, 2), 50), 0), Sentence(Query((ENDLESS, 3), 50, beam_size=4), 0)
+    stays, goes = Submission(Query((ENDLESS, 2), 50), 0), Submission(Query((ENDLESS, 3), 50, beam_size=4), 0)
     batch.join([goes, stays])
     batch.step()
     goes.result.cancel()
@@ -66,7 +67,7 @@ def test_a_cancelled_sentence_frees_its_rows_at_the_next_step():
 
 def test_a_beam_that_does_not_fork_is_never_copied():
     batch = new_batch(pool := FakePool())
-    batch.join([Sentence(Query((ENDLESS, token), 9), 0) for token in range(2, 8)])
+    batch.join([Submission(Query((ENDLESS, token), 9), 0) for token in range(2, 8)])
     while batch:
         batch.step()
     assert pool.copies == []
@@ -74,7 +75,7 @@ def test_a_beam_that_does_not_fork_is_never_copied():
 
 def test_forks_copy_the_source_only_into_new_rows():
     batch = new_batch(pool := FakePool())
-    batch.join([Sentence(Query((ENDLESS, 2), 20, beam_size=4), 0)])
+    batch.join([Submission(Query((ENDLESS, 2), 20, beam_size=4), 0)])
     while batch:
         batch.step()
     assert len(pool.copies) > 3

@@ -1,12 +1,13 @@
 import pytest
 
 from tolka.service.engine.scheduling.search import Query, start_search
+from tolka.service.quirks import quirks_of
 
 END, USUAL, RIVAL, LAST_RIVAL, FILLER = 1, 2, 3, 4, 5
-LENGTH = 12
+LENGTH, LEVELS = 12, quirks_of("t5").detours
 
 
-def search_through(cost_after, fork_at=0, detours=True):
+def search_through(cost_after, fork_at=0, detours=LEVELS):
     """At one place three tokens compete, and each sets the cost of all later tokens. Also returns the steps taken."""
     search, steps = start_search(Query((9,), 30, detours=detours), END), 0
     while True:
@@ -35,12 +36,12 @@ def test_a_likely_stretch_costs_no_step():
 
 def test_where_no_rival_does_better_the_result_is_that_of_greedy_search():
     costs = {USUAL: 2.0, RIVAL: 2.0, LAST_RIVAL: 2.0}
-    (found, _), (greedy, _) = search_through(costs), search_through(costs, detours=False)
+    (found, _), (greedy, _) = search_through(costs), search_through(costs, detours=None)
     assert found == greedy._replace(strayed=True)
 
 
 def test_a_search_that_stays_unsure_after_its_detours_is_given_up():
-    search = start_search(Query((9,), 200, detours=True), END)
+    search = start_search(Query((9,), 200, detours=LEVELS), END)
     while search.advance([([USUAL, RIVAL], [-2.0, -2.5])], [0]):
         pass
     assert (len(search.finished[0].tokens), search.finished[0].complete) == (27, False)

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.service.text.fakes import FakeModel, run, seen_in, shout
-from tolka.service.messages import Format
+from tolka.service.text.formats import Format
 
 
 def html(text, model=None, **options):

@@ -2,7 +2,7 @@ import pytest
 
 from tests.service.text.fakes import FakeModel, run, seen_in, shout
 from tolka.service.errors import InvalidRequestError
-from tolka.service.messages import Format
+from tolka.service.text.formats import Format
 
 
 def markdown(text, model=None):

@@ -2,7 +2,7 @@ import pytest
 
 from tests.service.text.fakes import FakeModel, run, seen_in, shout
 from tolka.service.errors import InvalidRequestError
-from tolka.service.text.documents import MAX_CHARACTERS
+from tolka.service.text.formats import MAX_CHARACTERS
 
 
 @pytest.mark.parametrize(
@@ -14,15 +14,6 @@ from tolka.service.text.documents import MAX_CHARACTERS
         ['He said, "Go home.', "It is late.", 'We are closed."', "Then he left."],
         ['"Why?" she asked.'],
         ["(See the plan.", "It is short.)"],
-        ["Council votes to keep the pool", "The vote was close, The Times said."],
-        ["Council votes to keep the pool", "After a long night, it stays."],
-        ["Council votes to keep town pool", "A close vote ended the night."],
-        ["Council votes to keep the pool", "The BBC was there."],
-        ["Council votes to keep town pool", '"A close vote is still a vote," the mayor said.'],
-        ["Norway opens longest road tunnel", "Norway has opened a tunnel under the sea."],
-        ["Late frost ruins cherry crop", "Growers say frost has cost them half of the crop."],
-        ["Ferry fares set to rise", "Islanders will pay more for the ferry", "The new fares start in May."],
-        ["Norway ready to open mill, says Trade Minister", "Norway says the mill is ready to open soon."],
         ["The mill is ready, says Trade Minister Ann Reed, and it will open soon."],
         ["The firm, which makes Windows, says older Windows will lose support in May."],
         ["Veteran Norwegian ski racer Ann Reed has won again."],
@@ -185,18 +176,7 @@ def test_a_sentence_may_end_on_a_protected_span():
 
 
 @pytest.mark.parametrize(
-    ("typed", "shown"),
-    [
-        ("Pls call me, i dont know if u can", "Please call me, i don't know if you can"),
-        ("how r u?", "how are you?"),
-        ("see example.org/u/pls w/ @thx", "see X1X with X2X"),
-        ("Ask Sungjae Im", "Ask Sungjae Im"),
-        ("The IMO writes the letter u.", "The IMO writes the letter u."),
-    ],
+    "text", ["Let u be a vector", "Pls call me, i dont know if u can", "Frost ruins crop The frost came late."]
 )
-def test_the_short_forms_of_chat_are_spelled_out(typed, shown):
-    assert seen_in(typed) == [shown]
-
-
-def test_short_forms_are_left_alone_in_other_languages():
-    assert run("im Haus", FakeModel(shout), source="de", target="en").text == "IM HAUS"
+def test_the_model_is_shown_a_sentence_as_it_was_written(text):
+    assert seen_in(text) == [text]

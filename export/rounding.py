@@ -1,0 +1,20 @@
+"""Weights -> int8. The int8 pass rounds by these, and so does whatever must foresee its result."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tolka.service.engine.conventions import WEIGHT_LIMIT
+
+Rounded = tuple[NDArray[np.int8], NDArray[np.float32]]
+
+
+def round_rows(matrix: NDArray[np.float32], limit: int = WEIGHT_LIMIT) -> Rounded:
+    """With a scale for each row."""
+    scales = np.maximum(np.abs(matrix).max(1), 1e-12) / np.float32(limit)
+    return np.rint(matrix / scales[:, None]).astype(np.int8), scales
+
+
+def round_whole(matrix: NDArray[np.float32]) -> Rounded:
+    """With one scale for all."""
+    values, (scale,) = round_rows(matrix.reshape(1, -1))
+    return values.reshape(matrix.shape), scale

@@ -1,0 +1,134 @@
+"""An admitted request's way: find each text's route, go through English if need be, split, translate."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass
+from functools import cache
+from itertools import groupby
+from statistics import fmean
+from typing import NamedTuple, TypeVar
+
+from tolka.service.engine.scheduling.submission import Caller
+from tolka.service.messages import Alternative, Request, Translation
+from tolka.service.pipeline.admission import Admission, Ticket
+from tolka.service.pipeline.catalogue import Catalogue, Route
+from tolka.service.pipeline.routing import Hop
+from tolka.service.pipeline.task import Task
+from tolka.service.pipeline.window import Part, Plan, in_order
+from tolka.service.text import detection
+from tolka.service.text.formats import Format
+from tolka.service.text.split.passages import SentenceSplitter
+
+T = TypeVar("T")
+
+_SEGMENTS_AHEAD = {"cpu": 256, "cuda": 2048}  # for each worker, and two more: enough to keep every row busy
+_UNSTREAMED_WINDOWS = 3  # the engine sorts longer runs for a caller who waits for all, and the next must be queued
+
+
+class Progress(NamedTuple):
+    """The next parts of one text. With none, it only says how much is done."""
+
+    text: int
+    route: Route
+    parts: list[Part]
+    done: float
+
+    def joined(self, alternatives: int = 0) -> Translation:
+        scores: dict[str, float] = {}
+        for rank in range(1 + alternatives):
+            versions = [part.versions[min(rank, len(part.versions) - 1)] for part in self.parts]
+            kept = [score for version in versions for score in version.scores]
+            scores.setdefault("".join([version.text for version in versions]), fmean(kept or [0.0]))
+        best, *others = (Alternative(*each) for each in scores.items())
+        warnings = tuple(warning for part in self.parts for warning in part.versions[0].warnings)
+        route = self.route
+        return Translation(best.text, route.source_language, warnings, tuple(others), best.score, route.confidence)
+
+
+def gather(texts: dict[int, Progress], step: Progress) -> None:
+    if step.parts:
+        texts.setdefault(step.text, step._replace(parts=[])).parts.extend(step.parts)
+
+
+@dataclass(frozen=True)
+class Journey:
+    request: Request
+    beam_size: int
+    catalogue: Catalogue
+    admission: Admission
+    ticket: Ticket
+    caller: Caller
+
+    async def routes(self) -> list[Route]:
+        if not self.request.source_language and not detection.is_warm():
+            await asyncio.to_thread(detection.warm_up)
+
+        def route(text: str) -> Route:
+            self.ticket.stop_if_abandoned()
+            return self.catalogue.route(text, self.request)
+
+        texts, named = self.request.texts, self.request.source_language
+        return await self.off_loop(lambda: [route("")] * len(texts) if named else list(map(route, texts)))
+
+    async def translate(self, routes: list[Route]) -> AsyncGenerator[Progress]:
+        """A first hop into English is taken as a caller would take it by hand."""
+        texts, routes = list(self.request.texts), list(routes)
+        if pivoted := [index for index, route in enumerate(routes) if len(route.hops) == 2]:
+            first_hops = [routes[index]._replace(hops=routes[index].hops[:1]) for index in pivoted]
+            gathered: dict[int, Progress] = {}
+            async with aclosing(self._hop([texts[index] for index in pivoted], first_hops, 1, 0.5)) as steps:
+                async for step in steps:
+                    gather(gathered, step)
+                    yield Progress(0, routes[0], [], self.ticket.done)
+            for index, english in zip(pivoted, map(Progress.joined, gathered.values()), strict=True):
+                texts[index], routes[index] = english.text, routes[index]._replace(warnings=english.warnings)
+        async with aclosing(self._hop(texts, routes, 1 + self.request.alternatives, 0.5 if pivoted else 1)) as steps:
+            async for step in steps:
+                yield step
+
+    def task(self, hop: Hop) -> Task:
+        model = self.catalogue.models[hop.model]
+        return Task(model, self.catalogue.cache, hop, self.beam_size, self.caller, self.ticket)
+
+    async def off_loop(self, work: Callable[[], T]) -> T:
+        """A long text is handled in a thread, so that health checks and other callers need not wait for it."""
+        if self.ticket.short:
+            return work()
+        running = asyncio.create_task(asyncio.to_thread(work))
+        try:
+            return await asyncio.shield(running)
+        except asyncio.CancelledError:
+            self.ticket.abandoned = True
+            await asyncio.gather(running, return_exceptions=True)  # the request counts as work until its thread stops
+            raise
+
+    async def _hop(
+        self, texts: Sequence[str], routes: Sequence[Route], versions: int, weight: float
+    ) -> AsyncGenerator[Progress]:
+        """Each route's last, which is this share of the request's work."""
+        plans = await self.off_loop(lambda: self._plan(texts, routes))
+        window = _SEGMENTS_AHEAD[self.catalogue.device] * (self.catalogue.engine.workers + 2)
+        window *= 1 if self.caller.streaming else _UNSTREAMED_WINDOWS
+        index, unsent = 0, sum(len(plan.document) + bool(plan.warnings or not plan.document) for plan in plans)
+        runs = in_order(plans, versions, window, lambda share: self.admission.advance(self.ticket, share * weight))
+        async with aclosing(runs):
+            async for ready in runs:
+                by_text = {text: list(parts) for text, parts in groupby(ready, lambda part: part.plan)}
+                for index, parts in (by_text or {index: []}).items():  # noqa: B020
+                    unsent -= len(parts)
+                    yield Progress(index, routes[index], parts, min(self.ticket.done, 1.0) if unsent else 1.0)
+
+    def _plan(self, texts: Sequence[str], routes: Sequence[Route]) -> list[Plan]:
+        @cache
+        def tools(hop: Hop, is_second: bool) -> tuple[Task, SentenceSplitter]:
+            # A first hop has put the glossary's terms in, and the second must leave them alone.
+            glossary: Mapping[str, str] = self.request.glossary
+            glossary = {term: term for term in glossary.values() if term.strip()} if is_second else glossary
+            return (task := self.task(hop)), SentenceSplitter(task, hop.source.tag, hop.target.tag, glossary)
+
+        plans, read = [], Format(self.request.format).read
+        for text, (_, hops, _, warnings) in zip(texts, routes, strict=True):
+            task, splitter = tools(hops[-1], len(hops) == 2) if hops else (None, None)
+            plans.append(Plan(read(text, splitter) if splitter else [text], warnings, task))
+        return plans

@@ -1,0 +1,64 @@
+"""What one request asks of one model, by way of the cache and on its ticket's account."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from tolka.service.engine.scheduling.submission import Caller
+from tolka.service.messages import WordLink
+from tolka.service.pipeline.admission import Ticket
+from tolka.service.pipeline.alignment import explain
+from tolka.service.pipeline.routing import Hop
+from tolka.service.pipeline.sentence_cache import Key, SentenceCache
+from tolka.service.pipeline.served_model import ServedModel
+from tolka.service.text.checks.attempt import Output
+
+_WIDER_BEAM_SIZE = 4
+
+
+class Task:
+    """It is also the text layer's `Vocabulary`."""
+
+    def __init__(
+        self, model: ServedModel, cache: SentenceCache, hop: Hop, beam_size: int, caller: Caller, ticket: Ticket
+    ) -> None:
+        self.model, self.hop, self.caller = model, hop, caller
+        self._cache, self._beam_size, self._ticket = cache, beam_size, ticket
+        self.max_tokens, self.can_spell = model.max_tokens, model.tokenizer.can_spell
+        # SentencePiece lets go of the interpreter's lock, so to tokenise again on the event loop would feed the
+        # workers one sentence at a time.
+        self._tokenised: dict[str, list[int]] = {}
+
+    def count_tokens(self, text: str) -> int:
+        self._ticket.stop_if_abandoned()  # splitting asks this of every sentence
+        tokens = self._tokenised[text] = self.model.tokenizer.encode(text)
+        return len(tokens)
+
+    async def search(self, sentence: str, another_way: bool = False, follow_up: bool = False) -> Sequence[Output]:
+        hop, beam_size = self.hop, max(self._beam_size, _WIDER_BEAM_SIZE) if another_way else self._beam_size
+
+        async def search() -> Sequence[Output]:
+            tokens = self._tokenised.pop(sentence, None) or self.model.tokenizer.encode(sentence)
+            found = await self.model.search(tokens, hop, beam_size, another_way, self.caller, follow_up)
+            self._ticket.count_search(sentence, beam_size)
+            return found
+
+        key = Key(sentence, (hop.model, hop.source.tag, hop.target.tag, beam_size, another_way))
+        return await self._cache.get(key, self.caller.short, search)
+
+
+@dataclass(slots=True)
+class Reading:
+    """The model that one segment's tries are given. At another `rank`, it answers from the same searches."""
+
+    task: Task
+    rank: int = 0
+    searched: dict[tuple[str, bool], Sequence[Output]] = field(default_factory=dict)
+
+    async def translate(self, sentence: str, *, another_way: bool = False) -> Output:
+        if (sentence, another_way) not in self.searched:
+            self.searched[sentence, another_way] = await self.task.search(sentence, another_way, bool(self.searched))
+        best, *_ = found = self.searched[sentence, another_way]
+        return found[min(self.rank, len(found) - 1)]._replace(doubtful=best.doubtful) if self.rank else best
+
+    async def align(self, sentence: str, translation: str) -> tuple[WordLink, ...]:
+        return (await explain(self.task.model, self.task.hop, self.task.caller, sentence, translation)).alignment

@@ -1,0 +1,128 @@
+"""Translates the parts of a document. A sentence is tried, checked and remedied until a try can be kept."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from tolka.service.messages import TranslationWarning, WarningKind, WordLink
+from tolka.service.text.checks import CHECKS, UNUSUAL_LENGTHS, Check
+from tolka.service.text.checks.attempt import Output, Try
+from tolka.service.text.chunks import raw_of
+from tolka.service.text.document import Document, Group, Segment
+from tolka.service.text.restore.restoring import restore
+from tolka.service.text.restore.tagging import NeedsAlignmentError, NoPlaceError
+from tolka.service.text.restore.tidying import tidy
+from tolka.service.text.split.sentences import Sentence
+
+_AT_ONCE = 32  # one huge paragraph must not flood the model's queue
+_LONGEST_FINISHED_ON_LOOP = 4000  # characters
+
+SOURCE_KEPT = TranslationWarning(
+    WarningKind.SOURCE_KEPT, "The model gave no usable translation of a sentence, so it was left as it was."
+)
+_UNUSUAL_LENGTH = TranslationWarning(
+    WarningKind.UNUSUAL_LENGTH, "The translation of a sentence is far shorter or longer than its source. Check it."
+)
+
+
+class Model(Protocol):
+    async def translate(self, sentence: str, *, another_way: bool = False) -> Output:
+        """`another_way` is a wider search that may not repeat itself."""
+
+    async def align(self, sentence: str, translation: str) -> tuple[WordLink, ...]:
+        """Link each word of the translation to its likeliest source word. Costs most of a translation."""
+
+
+class Outcome(NamedTuple):
+    text: str
+    warnings: tuple[TranslationWarning, ...] = ()
+    scores: tuple[float, ...] = ()  # one for each try that was kept
+
+    def with_warning(self, warning: TranslationWarning) -> "Outcome":
+        return self._replace(warnings=(warning, *self.warnings))
+
+
+class Apply(Protocol):
+    async def __call__(self, kept: Try, faults: set[Check], tries: "Tries") -> Try | Document | Outcome | None:
+        """Another try; or parts to translate in the sentence's place; or what it comes to; or nothing."""
+
+
+class Remedy(NamedTuple):
+    apply: Apply
+    after: set[Check]  # any of these faults calls for it
+    unless: set[Check] | None = None  # a new try with any of these is not kept
+
+
+class Tries(NamedTuple):
+    model: Model
+    remedies: Sequence[Remedy]
+
+    async def translate(self, segment: Segment) -> Outcome:
+        if isinstance(segment, Group):
+            return await self._group(segment)
+        assert isinstance(segment, Sentence)
+        kept = await self.ask(segment, segment.masked.text)
+        faults = _faults(kept)
+        for remedy in self.remedies if faults else ():
+            match await remedy.apply(kept, faults, self) if faults & remedy.after else None:
+                case Try() as other if (found := _faults(other)).isdisjoint(remedy.unless or ()):
+                    kept, faults = other, found
+                case list() as parts:
+                    return await self.join(parts)
+                case Outcome() as outcome:
+                    return outcome
+        return await self.finish(kept, faults)
+
+    async def ask(self, sentence: Sentence, source: str, *, another_way: bool = False, first: str = "") -> Try:
+        output = await self.model.translate(source, another_way=another_way)
+        text = tidy(sentence.masked.text, output.text, sentence.context.target, is_fragment=sentence.is_fragment)
+        return Try(sentence, source, output, text, first or source)
+
+    async def finish(self, kept: Try, faults: set[Check]) -> Outcome:
+        """With its markup put back."""
+        sentence = kept.sentence
+        try:
+            parts = raw_of(sentence.chunks) if kept.text == sentence.masked.text else await self._restore(kept)
+        except NoPlaceError:
+            return await self.join(sentence.around())
+        text, warnings, scores = await self.join(parts)
+        outcome = Outcome(text, warnings, (kept.output.score, *scores))
+        return outcome.with_warning(_UNUSUAL_LENGTH) if faults & UNUSUAL_LENGTHS else outcome
+
+    async def join(self, parts: Document) -> Outcome:
+        segments = [part for part in parts if not isinstance(part, str)]
+        outcomes: list[Outcome] = []
+        for first in range(0, len(segments), _AT_ONCE):
+            tasks = [asyncio.create_task(self.translate(each)) for each in segments[first : first + _AT_ONCE]]
+            try:
+                outcomes += await asyncio.gather(*tasks)
+            finally:
+                for task in tasks:  # when one fails, gather leaves the others running
+                    task.cancel()
+        texts = (each.text for each in outcomes)
+        text = "".join([part if isinstance(part, str) else next(texts) for part in parts])
+        warnings = dict.fromkeys(warning for each in outcomes for warning in each.warnings)
+        return Outcome(text, tuple(warnings), tuple(score for each in outcomes for score in each.scores))
+
+    async def _restore(self, kept: Try) -> Document:
+        try:
+            return restore(kept.sentence, kept.text, None)
+        except NeedsAlignmentError:
+            return restore(kept.sentence, kept.text, await self.model.align(kept.sentence.masked.text, kept.text))
+
+    async def _group(self, group: Group) -> Outcome:
+        """If moving the markup spoils it, the markup stays where it was."""
+        if not group.finish:
+            return await self.join(group.parts)
+        for in_place in (False, True):
+            by_part = (part.around() if in_place and isinstance(part, Sentence) else [part] for part in group.parts)
+            outcome = await self.join([inner for parts in by_part for inner in parts])
+            is_long = len(outcome.text) > _LONGEST_FINISHED_ON_LOOP
+            text = await asyncio.to_thread(group.finish, outcome.text) if is_long else group.finish(outcome.text)
+            if text is not None:
+                return outcome._replace(text=text)
+        return Outcome(group.source, (SOURCE_KEPT,))
+
+
+def _faults(attempt: Try) -> set[Check]:
+    return {check for check in CHECKS if check(attempt)}

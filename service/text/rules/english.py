@@ -1,0 +1,37 @@
+import regex
+
+from tolka.service.text.rules.language import LanguageRules, before
+from tolka.service.text.words import NUMBER, word_set
+
+# Models learned from texts that convert amounts, and may change a unit but not its number: `3 miles` to `3 km`.
+# Many languages spell the wrong units alike.
+_AMOUNT = rf"(?<![\w.,]){NUMBER}"
+_MAGNITUDE = r"(?: (?:[mb]illion|trillion)|bn?|[mk])?\b"
+_AFTER_AMOUNT = r"(?<=\dX?(?:\s\S{1,12}){0,2}[\s-]?)(?<!\p{L})"  # as in "5 millions de dollars", or after a stand-in
+_EURO = rf"€|{_AFTER_AMOUNT}eur(?:os?)?\b"
+_IMPERIAL = r"feet|foot|ft|inch(?:es)?|yards?|miles?|mph|pounds?|lbs?|ounces?|oz|gallons?|acres?"
+_METRIC = r"(?:[ck]?m|k?g)\b(?!['’])|(?:[cz]enti)?m[eè]te?r|kilo|gram|lite?r|he[ck]tar"
+_CONFUSIONS = {
+    rf"\${_AMOUNT}{_MAGNITUDE}": _EURO,
+    rf"£{_AMOUNT}{_MAGNITUDE}": rf"{_EURO}|\$|{_AFTER_AMOUNT}(?:(?:us-)?doll?ar|usd\b)",
+    rf"{_AMOUNT}[ -]?(?:{_IMPERIAL})\b": rf"(?<=\dX?(?: de)?[\s-]?)(?:{_METRIC})",
+}
+
+RULES = LanguageRules(
+    "en",
+    articles=word_set("the a an"),
+    prior=4.0,
+    abbreviations=word_set("Ms Mx Mme Mlle Sen Rep Gov Gen Lt Sgt Capt Col Rev Supt incl excl approx"),
+    no_abbreviations=word_set("me no ok OK art ill may miss ore") | set("abcdefghijklmnopqrstuwxyz"),  # "Roe v. Wade"
+    open_ends=word_set("a an and at but by for from in of on or that the to with"),
+    clause_starts=before(
+        "and (?:then|so|we|I|he|she|they|it|when)|but|because|although|whereas",
+        "and|or|so|which|while|when|where|that|if",
+    ),
+    phrase_starts=before("after|at|before|during|for|from|in|on|since|until|with"),
+    common_words=word_set("the and of with that this it you your they what have would be going"),
+    grows_into=word_set("de fr ro"),
+    # "11 pm" is "23 Uhr", and "the 80s" may be spelled out.
+    rewritten_after_number=regex.compile(r"(?i)\s?[ap]\.?m\b|'?s\b|st\b|nd\b|rd\b|th\b"),
+    unit_confusions=tuple((regex.compile(f"(?i){a}"), regex.compile(f"(?i){b}")) for a, b in _CONFUSIONS.items()),
+)
