@@ -1,8 +1,8 @@
 """Messages to and from their protobuf form, for the server and the clients alike."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
-from typing import TYPE_CHECKING
+from dataclasses import is_dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from tolka.protos import translator_pb2 as pb
 from tolka.service.errors import InvalidRequestError
@@ -23,120 +23,77 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+T = TypeVar("T")
+
 REQUEST_ID_HEADER = "x-request-id"
+_ATTENTIONS = ("encoder_attention", "decoder_attention", "cross_attention")
+
+
+def _as(kind: type[T], record: Any, **converted: Any) -> T:
+    """A message as our dataclass, or the other way round. Their fields have the same names."""
+    names = (record if is_dataclass(record) else kind).__dataclass_fields__  # type: ignore[union-attr]
+    return kind(**{name: getattr(record, name) for name in names} | converted)
 
 
 def encode_request(request: Request) -> pb.TranslateRequest:
-    return pb.TranslateRequest(
-        texts=request.texts,
-        source_language=request.source_language or "",
-        target_language=request.target_language,
-        model=request.model or "",
-        beam_size=request.beam_size or 0,
-        format=pb.Format.Value(f"FORMAT_{request.format.upper()}"),
-        glossary=dict(request.glossary),
-        alternatives=request.alternatives,
-    )
+    format = pb.Format.Value(f"FORMAT_{request.format.upper()}")
+    return _as(pb.TranslateRequest, request, format=format, glossary=dict(request.glossary))
 
 
 def decode_request(message: pb.TranslateRequest) -> Request:
     if message.format not in pb.Format.values():
         raise InvalidRequestError(f"There is no format {message.format}. Use one of {', '.join(pb.Format.keys())}.")
-    return Request(
-        texts=list(message.texts),
-        source_language=message.source_language or None,
-        target_language=message.target_language,
-        model=message.model or None,
-        beam_size=message.beam_size or None,
-        format=pb.Format.Name(message.format or pb.FORMAT_TEXT).removeprefix("FORMAT_").lower(),
-        glossary=dict(message.glossary),
-        alternatives=message.alternatives,
-    )
+    format = pb.Format.Name(message.format or pb.FORMAT_TEXT).removeprefix("FORMAT_").lower()
+    optional = {name: getattr(message, name) or None for name in ("source_language", "model", "beam_size")}
+    return _as(Request, message, texts=list(message.texts), format=format, glossary=dict(message.glossary), **optional)
 
 
 def encode_translations(translations: Iterable[Translation]) -> pb.TranslateResponse:
-    return pb.TranslateResponse(
-        translations=[
-            pb.Translation(
-                text=each.text,
-                source_language=each.source_language,
-                warnings=_encode_warnings(each.warnings),
-                alternatives=[pb.Alternative(text=other.text, score=other.score) for other in each.alternatives],
-                score=each.score,
-                detection_confidence=each.detection_confidence,
-            )
-            for each in translations
-        ]
-    )
+    def encode(translation: Translation) -> pb.Translation:
+        others = [_as(pb.Alternative, each) for each in translation.alternatives]
+        return _as(pb.Translation, translation, warnings=_encode_warnings(translation), alternatives=others)
+
+    return pb.TranslateResponse(translations=map(encode, translations))
 
 
-def decode_translations(message: pb.TranslateResponse) -> list[Translation]:
-    return [
-        Translation(
-            text=each.text,
-            source_language=each.source_language,
-            warnings=_decode_warnings(each.warnings),
-            alternatives=tuple(Alternative(other.text, other.score) for other in each.alternatives),
-            score=each.score,
-            detection_confidence=each.detection_confidence if each.HasField("detection_confidence") else None,
-        )
-        for each in message.translations
-    ]
+def decode_translations(response: pb.TranslateResponse) -> list[Translation]:
+    def decode(message: pb.Translation) -> Translation:
+        others = tuple(_as(Alternative, each) for each in message.alternatives)
+        unset = {} if message.HasField("detection_confidence") else {"detection_confidence": None}
+        return _as(Translation, message, warnings=_decode_warnings(message), alternatives=others, **unset)
+
+    return list(map(decode, response.translations))
 
 
 def encode_piece(piece: Piece) -> pb.Piece:
-    return pb.Piece(
-        index=piece.index,
-        text=piece.text,
-        source_language=piece.source_language,
-        warnings=_encode_warnings(piece.warnings),
-        progress=piece.progress,
-    )
+    return _as(pb.Piece, piece, warnings=_encode_warnings(piece))
 
 
 def decode_piece(message: pb.Piece) -> Piece:
-    warnings = _decode_warnings(message.warnings)
-    return Piece(message.index, message.text, message.source_language, warnings, message.progress)
+    return _as(Piece, message, warnings=_decode_warnings(message))
 
 
-def _encode_warnings(warnings: Iterable[TranslationWarning]) -> list[pb.Warning]:
-    return [pb.Warning(kind=each.kind.value, message=each.message) for each in warnings]
+def _encode_warnings(bearer: Translation | Piece) -> list[pb.Warning]:
+    return [_as(pb.Warning, each) for each in bearer.warnings]
 
 
-def _decode_warnings(messages: Iterable[pb.Warning]) -> tuple[TranslationWarning, ...]:
-    return tuple(TranslationWarning(WarningKind(each.kind), each.message) for each in messages)
+def _decode_warnings(bearer: pb.Translation | pb.Piece) -> tuple[TranslationWarning, ...]:
+    return tuple(TranslationWarning(WarningKind(each.kind), each.message) for each in bearer.warnings)
 
 
 def encode_explanation(explanation: Explanation) -> pb.ExplainResponse:
-    message = pb.ExplainResponse(
-        source=explanation.source,
-        translation=explanation.translation,
-        source_language=explanation.source_language,
-        source_tokens=explanation.source_tokens,
-        target_tokens=explanation.target_tokens,
-        alignment=[pb.WordLink(**asdict(link)) for link in explanation.alignment],
-    )
-    _fill_attention(message.encoder_attention, explanation.encoder_attention)
-    _fill_attention(message.decoder_attention, explanation.decoder_attention)
-    _fill_attention(message.cross_attention, explanation.cross_attention)
+    links = [_as(pb.WordLink, link) for link in explanation.alignment]
+    message = _as(pb.ExplainResponse, explanation, alignment=links, **dict.fromkeys(_ATTENTIONS))
+    for name in _ATTENTIONS:
+        _fill_attention(getattr(message, name), getattr(explanation, name))
     return message
 
 
 def decode_explanation(message: pb.ExplainResponse) -> Explanation:
-    return Explanation(
-        source=message.source,
-        translation=message.translation,
-        source_language=message.source_language,
-        source_tokens=tuple(message.source_tokens),
-        target_tokens=tuple(message.target_tokens),
-        alignment=tuple(
-            WordLink(link.source_start, link.source_end, link.target_start, link.target_end)
-            for link in message.alignment
-        ),
-        encoder_attention=_decode_attention(message.encoder_attention),
-        decoder_attention=_decode_attention(message.decoder_attention),
-        cross_attention=_decode_attention(message.cross_attention),
-    )
+    tokens = {name: tuple(getattr(message, name)) for name in ("source_tokens", "target_tokens")}
+    weights = {name: _decode_attention(getattr(message, name)) for name in _ATTENTIONS}
+    links = tuple(_as(WordLink, link) for link in message.alignment)
+    return _as(Explanation, message, alignment=links, **tokens, **weights)
 
 
 def _fill_attention(message: pb.Attention, weights: "NDArray[np.float32]") -> None:
@@ -155,38 +112,23 @@ def _decode_attention(message: pb.Attention) -> "NDArray[np.float32]":
 
 
 def encode_detections(detections: Iterable[Detection]) -> pb.DetectResponse:
-    return pb.DetectResponse(detections=[pb.Detection(**asdict(each)) for each in detections])
+    return pb.DetectResponse(detections=[_as(pb.Detection, each) for each in detections])
 
 
 def decode_detections(message: pb.DetectResponse) -> list[Detection]:
-    return [Detection(each.language, each.confidence) for each in message.detections]
+    return [_as(Detection, each) for each in message.detections]
 
 
 def encode_catalogue(models: Iterable[ModelInfo], pairs: Mapping[str, Sequence[str]]) -> pb.ListModelsResponse:
     return pb.ListModelsResponse(
-        models=[
-            pb.Model(
-                name=each.name,
-                pairs=_encode_pairs(each.pairs),
-                device=each.device,
-                precision=each.precision,
-                licence=each.licence,
-            )
-            for each in models
-        ],
+        models=[_as(pb.Model, each, pairs=_encode_pairs(each.pairs)) for each in models],
         pairs=_encode_pairs((source, target) for source, targets in pairs.items() for target in targets),
     )
 
 
 def decode_models(message: pb.ListModelsResponse) -> list[ModelInfo]:
     return [
-        ModelInfo(
-            name=each.name,
-            pairs=tuple((pair.source_language, pair.target_language) for pair in each.pairs),
-            device=each.device,
-            precision=each.precision,
-            licence=each.licence,
-        )
+        _as(ModelInfo, each, pairs=tuple((pair.source_language, pair.target_language) for pair in each.pairs))
         for each in message.models
     ]
 

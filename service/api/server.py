@@ -44,6 +44,7 @@ async def serve(settings: Settings, load: Callable[[Metrics], "AsyncTranslator"]
             raise StoppedWhileLoading
         translator = loading.result()
         gc.freeze()  # all that exists now stays, and walking it would lengthen every full collection
+        gc.set_threshold(100_000)  # a sentence's objects outlive 700 allocations, and would be walked again and again
         gate.open(translator)
         log_event(_log, "ready", models=[model.name for model in translator.models()], **addresses)
 

@@ -11,6 +11,19 @@ _ENCODER_RUN_COST_TOKENS = 12  # padding is worth avoiding once it costs more th
 Ints = NDArray[np.int32]
 Candidates = tuple[NDArray[np.int64], NDArray[np.float32]]
 """Token ids and their log-probabilities, both (batch, CANDIDATES), best first."""
+Offer = tuple[list[int], list[float]]  # one row of those
+
+
+class Offers:
+    """A step's candidates as Python's numbers. Most rows need only their best, so the rest wait to be asked for."""
+
+    def __init__(self, candidates: Candidates) -> None:
+        self._ids, self._scores = candidates
+        self.best_ids: list[int] = self._ids[:, 0].tolist()
+        self.best_scores: list[float] = self._scores[:, 0].tolist()
+
+    def at(self, row: int) -> Offer:
+        return self._ids[row].tolist(), self._scores[row].tolist()
 
 
 class RowCopy(NamedTuple):

@@ -1,6 +1,5 @@
 """A second pass over a finished translation: its attention weights, and from those the links between words."""
 
-import asyncio
 from collections.abc import Sequence
 
 import numpy as np
@@ -28,7 +27,7 @@ async def explain(model: ServedModel, hop: Hop, caller: Caller, sentence: str, t
     source = [*prefix, *(token for token, _, _ in read), manifest.tokens.end]
     target = [*forced, *(token for token, _, _ in written), manifest.tokens.end]
     inputs = [manifest.tokens.start, *target[:-1]]
-    attention = await asyncio.wrap_future(model.engine.inspect(model.bundle, source, inputs, caller))
+    attention = await model.mailbox.result(model.engine.inspect(model.bundle, source, inputs, caller))
     following = np.mean([attention.cross[layer, head] for layer, head in manifest.alignment_heads], axis=0)
     links = _link_words(sentence, read, translation, written, following[len(forced) : -1, len(prefix) : -1])
     source_tokens, target_tokens = (tuple(map(model.tokenizer.token_text, each)) for each in (source, target))

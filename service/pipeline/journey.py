@@ -47,8 +47,8 @@ class Progress(NamedTuple):
 
 
 def gather(texts: dict[int, Progress], step: Progress) -> None:
-    if step.parts:
-        texts.setdefault(step.text, step._replace(parts=[])).parts.extend(step.parts)
+    if step.parts and (earlier := texts.setdefault(step.text, step)) is not step:
+        earlier.parts.extend(step.parts)
 
 
 @dataclass(frozen=True)

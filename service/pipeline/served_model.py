@@ -1,10 +1,10 @@
 """A loaded model: a sentence's tokens go to the engine, and its hypotheses come back as text."""
 
-import asyncio
 from collections.abc import Sequence
 
 from tolka.service.engine.bundle import Bundle
 from tolka.service.engine.engine import Engine
+from tolka.service.engine.mailbox import Mailbox
 from tolka.service.engine.scheduling.search import Query
 from tolka.service.engine.scheduling.submission import Caller
 from tolka.service.pipeline.routing import Hop
@@ -18,7 +18,7 @@ _LENGTH_FACTOR, _LENGTH_MARGIN = 2, 32  # a translation longer than this, in tok
 
 class ServedModel:
     def __init__(self, bundle: Bundle, tokenizer: Tokenizer, engine: Engine) -> None:
-        self.bundle, self.tokenizer, self.engine = bundle, tokenizer, engine
+        self.bundle, self.tokenizer, self.engine, self.mailbox = bundle, tokenizer, engine, Mailbox()
         self._quirks = quirks_of(bundle.manifest.origin.family)
         shape = bundle.manifest.shape
         self.max_tokens = min(shape.max_source_tokens, shape.max_target_tokens) // 2  # leaves room for a longer target
@@ -38,5 +38,5 @@ class ServedModel:
                 quirks.doubts(found.tokens, found.score, after_search=found.strayed or beam_size > 1),
                 found.score,
             )
-            for found in await asyncio.wrap_future(self.engine.submit(self.bundle, query, caller, follow_up))
+            for found in await self.mailbox.result(self.engine.submit(self.bundle, query, caller, follow_up))
         ]

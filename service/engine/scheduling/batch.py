@@ -8,7 +8,7 @@ from operator import ne
 
 import numpy as np
 
-from tolka.service.engine.pool import Pool, RowCopy
+from tolka.service.engine.pool import Offers, Pool, RowCopy
 from tolka.service.engine.scheduling.search import Hypothesis, Search, start_search
 from tolka.service.engine.scheduling.submission import Submission, settle
 from tolka.service.manifest import SpecialTokens
@@ -61,9 +61,8 @@ class Batch:
     def step(self) -> None:
         start, beams = self._tokens.start, self._beams
         inputs = [beam[-1] if beam else start for beam in beams], list(map(len, beams))
-        ids, scores = self._pool.step(*np.array([*inputs, [each.source_tokens for each in self._owners]], np.int32))
+        offers = Offers(self._pool.step(*np.array([*inputs, [each.source_tokens for each in self._owners]], np.int32)))
         self._step_rows.observe(len(beams))
-        offers = list(zip(ids.tolist(), scores.tolist(), strict=True))
         parents = {
             running: rows
             for running in self._running

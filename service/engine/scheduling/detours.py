@@ -4,12 +4,10 @@ After one unlucky word, a small model may write a fluent sentence about somethin
 token, as it seldom is while translating. Going back to that word costs a few steps, and the row keeps its source.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
+from tolka.service.engine.pool import Offer, Offers
 from tolka.service.quirks import DetourLevels
-
-Offer = tuple[Sequence[int], Sequence[float]]
-"""The tokens that may follow a beam, best first, and their log-probabilities."""
 
 Detour = tuple[int, int, float]
 """How many of the beam's tokens to keep, the token to write after them, and the log-probability of it all."""
@@ -25,17 +23,16 @@ class Detours:
         self._untried: Iterator[Detour] = iter(())
         self.taken = False
 
-    def instead_of(self, length: int, total: float, offer: Offer) -> Detour | None:
+    def instead_of(self, length: int, total: float, offers: Offers, row: int) -> Detour | None:
         """Where a beam of this length and log-probability is to go, if not on with its best token."""
-        scores = offer[1]
         if length < self._stretch_end:
-            if total + scores[0] < self._least_total:
+            if total + offers.best_scores[row] < self._least_total:
                 self.taken = True
                 return next(self._untried, None)
-        elif scores[0] < self._levels.fork_score:
+        elif offers.best_scores[row] < self._levels.fork_score:
             self._stretch_end = length + self._levels.stretch_tokens
             self._least_total = total + self._levels.stretch_score
-            self._untried = self._rivals(length, total, offer)
+            self._untried = self._rivals(length, total, offers.at(row))
         return None
 
     def were_in_vain(self, length: int, total: float) -> bool:

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from operator import itemgetter
 from typing import NamedTuple
 
-from tolka.service.engine.scheduling.detours import Detours, Offer
+from tolka.service.engine.pool import Offer, Offers
+from tolka.service.engine.scheduling.detours import Detours
 from tolka.service.quirks import DetourLevels
 
 _REPEAT_TOKENS = 4
@@ -41,8 +42,8 @@ class Search(ABC):
         self.finished: list[Hypothesis] = []  # best first
 
     @abstractmethod
-    def advance(self, offers: Sequence[Offer], rows: list[int]) -> list[int]:
-        """Beam `i` is offered `offers[rows[i]]`. Returns each new beam's parent's row, or none once all is over.
+    def advance(self, offers: Offers, rows: list[int]) -> list[int]:
+        """Beam `i` is offered row `rows[i]`. Returns each new beam's parent's row, or none once all is over.
 
         If it returns `rows` itself, its beams are the same lists as before.
         """
@@ -67,13 +68,13 @@ class _Greedy(Search):
         self._total = 0.0
         self._detours = Detours(end, query.detours) if query.detours else None
 
-    def advance(self, offers: Sequence[Offer], rows: list[int]) -> list[int]:
-        beam, query, detours, offer = self.beams[0], self._query, self._detours, offers[rows[0]]
-        length, token, total = len(beam), offer[0][0], self._total + offer[1][0]
+    def advance(self, offers: Offers, rows: list[int]) -> list[int]:
+        beam, query, detours, row = self.beams[0], self._query, self._detours, rows[0]
+        length, token, total = len(beam), offers.best_ids[row], self._total + offers.best_scores[row]
         if query.forced and length < len(query.forced):
             beam.append(query.forced[length])
             return rows
-        if detours and (detour := detours.instead_of(length, self._total, offer)):
+        if detours and (detour := detours.instead_of(length, self._total, offers, row)):
             length, token, total = detour
             del beam[length:]
         elif (
@@ -93,13 +94,13 @@ class _Beams(Search):
         super().__init__(query, end)
         self._totals = [0.0]
 
-    def advance(self, offers: Sequence[Offer], rows: list[int]) -> list[int]:
+    def advance(self, offers: Offers, rows: list[int]) -> list[int]:
         query, length = self._query, len(self.beams[0]) + 1
         if length <= len(query.forced):
             self.beams[0].append(query.forced[length - 1])
             return rows
         beams, totals, parents = [], [], []
-        for rank, (total, parent, token) in enumerate(self._ranked([offers[row] for row in rows])):
+        for rank, (total, parent, token) in enumerate(self._ranked(list(map(offers.at, rows)))):
             if token != self._end and length < query.max_tokens:
                 beams.append([*self.beams[parent], token])
                 totals.append(total)

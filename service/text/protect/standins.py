@@ -1,8 +1,7 @@
 """A sentence as the model sees it: without markup, and with a short name in the place of each protected span."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
 from typing import NamedTuple
 
 import regex
@@ -62,8 +61,7 @@ class Masked:
 
 def mask(chunks: Sequence[Chunk], vocabulary: Vocabulary, naming: Naming = USUAL_NAMES) -> Masked:
     plain = text_of(chunks)
-    names = _unused_names(naming, plain)
-    text, position = "", 0
+    text, position, number = "", 0, naming.first
     stand_ins: dict[str, StandIn] = {}
     marks: list[Mark] = []
     words: list[Range] = []  # all but the stand-ins
@@ -75,7 +73,8 @@ def mask(chunks: Sequence[Chunk], vocabulary: Vocabulary, naming: Naming = USUAL
             words.append((start, len(text)))
         elif chunk.kind in SPANS:
             previous, following = text[-1:], plain[position : position + 1]
-            name = next(names)
+            while (name := naming.template.format(number)) in plain or name in stand_ins:
+                number += 1
             stand_ins[name] = StandIn(chunk, is_in_word(previous), is_in_word(following))
             text += " " * previous.isalnum() + name + " " * following.isalnum()
         elif chunk.kind in SPACES:
@@ -88,7 +87,3 @@ def mask(chunks: Sequence[Chunk], vocabulary: Vocabulary, naming: Naming = USUAL
         return Masked(capitals.lower(text, words), stand_ins, marks, naming, True, [])
     shouted = capitals.find_shouted(text, vocabulary)
     return Masked(capitals.lower(text, shouted), stand_ins, marks, naming, False, shouted)
-
-
-def _unused_names(naming: Naming, text: str) -> Iterator[str]:
-    return (name for number in count(naming.first) if (name := naming.template.format(number)) not in text)

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from tolka.service.engine.conventions import CANDIDATES
+from tolka.service.engine.pool import Offers
 from tolka.service.manifest import SpecialTokens
 
 TOKENS = SpecialTokens(start=0, end=1)
@@ -20,6 +21,10 @@ def candidates(source, written):
     ids = chance.sample(range(2 if source[0] == ENDLESS else 1, 14), CANDIDATES)
     doubt = source[0] % 3  # some sources send a search on detours
     return ids, sorted((-chance.randrange(1, 1 << 20) / (1 << 18) - doubt for _ in ids), reverse=True)
+
+
+def offers(*rows):
+    return Offers(tuple(map(np.array, zip(*rows, strict=True))))
 
 
 class FakePool:

@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.service.engine.fakes import ENDLESS, TOKENS, FakePool, candidates
+from tests.service.engine.fakes import ENDLESS, TOKENS, FakePool, candidates, offers
 from tolka.service.engine.scheduling.batch import Batch
 from tolka.service.engine.scheduling.search import Query, start_search
 from tolka.service.engine.scheduling.submission import Submission
@@ -22,8 +22,8 @@ queries = st.builds(
 def with_no_cache(query):
     search = start_search(query, TOKENS.end)
     while True:
-        offers = [candidates(query.source, (TOKENS.start, *beam)) for beam in search.beams]
-        if not search.advance(offers, list(range(len(offers)))):
+        rows = [candidates(query.source, (TOKENS.start, *beam)) for beam in search.beams]
+        if not search.advance(offers(*rows), list(range(len(rows)))):
             break
     return search.finished
 
@@ -85,7 +85,7 @@ def test_forks_copy_the_source_only_into_new_rows():
 def test_avoiding_repeats_breaks_a_loop():
     def written(avoid_repeats):
         search = start_search(Query((2,), 30, avoid_repeats=avoid_repeats), TOKENS.end)
-        while search.advance([([7, TOKENS.end], [-0.1, -3.0])], [0]):
+        while search.advance(offers(([7, TOKENS.end], [-0.1, -3.0])), [0]):
             pass
         return search.finished[0].tokens, search.finished[0].complete
 

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.service.engine.fakes import offers
 from tolka.service.engine.scheduling.search import Query, start_search
 from tolka.service.quirks import quirks_of
 
@@ -17,7 +18,7 @@ def search_through(cost_after, fork_at=0, detours=LEVELS):
         else:
             ids = [END if len(beam) == LENGTH else FILLER, END if len(beam) < LENGTH else FILLER]
             scores = [-cost_after[beam[fork_at]] if len(beam) > fork_at else -0.1, -9.0]
-        if not search.advance([(ids, scores)], [0]):
+        if not search.advance(offers((ids, scores)), [0]):
             return search.finished[0], steps
 
 
@@ -42,6 +43,6 @@ def test_where_no_rival_does_better_the_result_is_that_of_greedy_search():
 
 def test_a_search_that_stays_unsure_after_its_detours_is_given_up():
     search = start_search(Query((9,), 200, detours=LEVELS), END)
-    while search.advance([([USUAL, RIVAL], [-2.0, -2.5])], [0]):
+    while search.advance(offers(([USUAL, RIVAL], [-2.0, -2.5])), [0]):
         pass
     assert (len(search.finished[0].tokens), search.finished[0].complete) == (27, False)
