@@ -47,7 +47,7 @@ class Tokenizer:
         self._source = SentencePieceProcessor.from_proto(source)
         self._target = self._source if target in (None, source) else SentencePieceProcessor.from_proto(target)
         self._has_bytes = "<0x00>" in self._ids
-        self._spells = lru_cache(_REMEMBERED_CHARACTERS)(self._survives_round_trip)
+        self.can_spell = lru_cache(_REMEMBERED_CHARACTERS)(self._survives_round_trip)
 
     @classmethod
     def from_sentencepiece(cls, model: bytes) -> Self:
@@ -111,10 +111,6 @@ class Tokenizer:
         """A label for one token. `▁` marks the start of a word."""
         return (self._tokens[token] if token < len(self._tokens) else "") or f"<unused {token}>"
 
-    def can_spell(self, character: str) -> bool:
-        """Whether the model can both read this character and write it back unchanged."""
-        return self._spells(character)
-
     def unigram_weights(self) -> NDArray[np.float64]:
         """How likely each id is in source text. The weights sum to 1, and special tokens have none."""
         cutter = self._source
@@ -137,6 +133,7 @@ class Tokenizer:
         return [(token, start, end) for token, (start, end) in zip(tokens, cut["offsets"], strict=True)]
 
     def _survives_round_trip(self, character: str) -> bool:
+        """Whether the model can both read this character and write it back unchanged."""
         # Alone, a space would be trimmed. Doubled ones are merged, so a space needs a case of its own.
         if character == " ":
             return True

@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 from functools import cache
-from itertools import groupby
+from itertools import groupby, starmap
 from statistics import fmean
 from typing import NamedTuple, TypeVar
 
@@ -40,10 +40,10 @@ class Progress(NamedTuple):
             versions = [part.versions[min(rank, len(part.versions) - 1)] for part in self.parts]
             kept = [score for version in versions for score in version.scores]
             scores.setdefault("".join([version.text for version in versions]), fmean(kept or [0.0]))
-        best, *others = (Alternative(*each) for each in scores.items())
-        warnings = tuple(warning for part in self.parts for warning in part.versions[0].warnings)
-        route = self.route
-        return Translation(best.text, route.source_language, warnings, tuple(others), best.score, route.confidence)
+        (text, score), *rest = scores.items()
+        warnings = tuple([warning for part in self.parts for warning in part.versions[0].warnings])
+        others = tuple(starmap(Alternative, rest))
+        return Translation(text, self.route.source_language, warnings, others, score, self.route.confidence)
 
 
 def gather(texts: dict[int, Progress], step: Progress) -> None:

@@ -91,6 +91,8 @@ class Tries(NamedTuple):
 
     async def join(self, parts: Document) -> Outcome:
         segments = [part for part in parts if not isinstance(part, str)]
+        if not segments:
+            return Outcome("".join(map(str, parts)))
         outcomes: list[Outcome] = []
         for first in range(0, len(segments), _AT_ONCE):
             tasks = [asyncio.create_task(self.translate(each)) for each in segments[first : first + _AT_ONCE]]

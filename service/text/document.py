@@ -39,8 +39,9 @@ class Vocabulary(Protocol):
 
     def count_tokens(self, text: str) -> int: ...
 
-    def can_spell(self, character: str) -> bool:
-        """Whether the model can both read this character and write it back."""
+    @property
+    def can_spell(self) -> Callable[[str], bool]:
+        """Whether the model can both read a character and write it back."""
 
 
 def size_of(parts: Iterable[str | Segment]) -> int:

@@ -5,7 +5,6 @@ The rules are those of transformers' `generate` with `early_stopping=True` and `
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -16,8 +15,7 @@ from tolka.service.quirks import DetourLevels
 _REPEAT_TOKENS = 4
 
 
-@dataclass(frozen=True, slots=True)
-class Query:
+class Query(NamedTuple):
     """Everything, beside the model, that decides a result."""
 
     source: tuple[int, ...]

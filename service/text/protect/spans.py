@@ -1,6 +1,7 @@
 """Turning what must not be translated into protected spans."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import filterfalse
 from typing import NamedTuple
 
 import regex
@@ -15,6 +16,7 @@ from tolka.service.text.words import IN_WORD
 
 _WORD_OR_CHARACTER = regex.compile(rf"{IN_WORD}+|\S\p{{M}}*", regex.V1)
 _DECORATION = regex.compile(r"[\p{So}\p{Cc}\p{Co}•‣›→⇒]")
+_NEVER_SPELLED = frozenset([*map(chr, range(32)), OBJECT, UNKNOWN])
 
 
 class Protected(NamedTuple):
@@ -45,8 +47,8 @@ def without_overlaps(found: Iterable[Protected]) -> list[Protected]:
 
 
 def _find_unspellable(chunks: Sequence[Chunk], text: str, vocabulary: Vocabulary) -> Iterator[Protected]:
-    characters = set(text_of(chunk for chunk in chunks if chunk.kind is Kind.TEXT)) - {" "}
-    unspellable = {c for c in characters if c < " " or c in (OBJECT, UNKNOWN) or not vocabulary.can_spell(c)}
+    characters = set("".join([chunk.text for chunk in chunks if chunk.kind is Kind.TEXT])) - {" "}
+    unspellable = (characters & _NEVER_SPELLED).union(filterfalse(vocabulary.can_spell, characters))
     if not unspellable:
         return
     # An upper-case sentence reaches the model in lower case, where more may be spellable.

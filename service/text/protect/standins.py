@@ -1,7 +1,6 @@
 """A sentence as the model sees it: without markup, and with a short name in the place of each protected span."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import regex
@@ -35,8 +34,7 @@ class Mark(NamedTuple):
     chunk: Chunk
 
 
-@dataclass(frozen=True, slots=True)
-class Masked:
+class Masked(NamedTuple):
     text: str
     stand_ins: dict[str, StandIn]
     marks: list[Mark]  # the tags and unusual spaces that were taken out

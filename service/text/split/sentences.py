@@ -1,9 +1,8 @@
 """A sentence that is fit for the model, and the ways to cut one into smaller ones."""
 
 from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import regex
 
@@ -33,8 +32,7 @@ class Context(NamedTuple):
     escape: Escape
 
 
-@dataclass(frozen=True, slots=True)
-class Sentence:
+class Sentence(NamedTuple):
     chunks: Sequence[Chunk]
     masked: Masked
     context: Context
@@ -49,9 +47,9 @@ class Sentence:
         few = len(self.masked.stand_ins) <= _MOST_STAND_INS
         return few and vocabulary.count_tokens(self.masked.text) <= min(vocabulary.max_tokens, _MOST_TOKENS)
 
-    def protecting(self, ranges: Iterable[Range], naming: Naming) -> Self:
+    def protecting(self, ranges: Iterable[Range], naming: Naming) -> "Sentence":
         chunks = join_neighbours(protect(self.chunks, without_overlaps(Protected(*each) for each in ranges)))
-        return replace(self, chunks=chunks, masked=mask(chunks, self.context.vocabulary, naming))
+        return self._replace(chunks=chunks, masked=mask(chunks, self.context.vocabulary, naming))
 
     def cut(self, offset: int | None = None) -> Document:
         """In two, by default at the best place near its middle."""
