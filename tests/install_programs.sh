@@ -1,5 +1,5 @@
 #!/bin/sh
-# Gets the programs that tests/deploy and tests/web run, on Debian and its relatives. Elsewhere, those tests skip.
+# Gets the programs that tests/deploy and the web tests run, on Debian and its relatives. Elsewhere, those tests skip.
 # All but Chromium are unpacked into .venv-programs/, which needs no root and starts no service.
 set -eu
 prefix="$(cd "$(dirname "$0")/.." && pwd)/.venv-programs"
