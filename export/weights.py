@@ -8,7 +8,8 @@ import numpy as np
 import onnx_ir as ir
 from onnx_ir.passes.common import RemoveUnusedNodesPass
 
-WEIGHTS_FILE = "weights.bin"
+from tolka.service.engine.conventions import WEIGHTS_FILE
+
 _INLINE_BYTES = 1024  # shapes and axes must be in the graph, where shape inference can read them
 _ALIGNMENT_BYTES = 4096  # so that onnxruntime can map a tensor and need not copy it
 

@@ -166,7 +166,7 @@ class Translation(_message.Message):
     source_language: _builtins.str
     """The language that the text was read as."""
     score: _builtins.float
-    """Log-probability per token, averaged over the sentences. Nearer 0 is surer."""
+    """Log-probability per token, averaged over the translated sentences. Nearer 0 is surer."""
     detection_confidence: _builtins.float
     """From 0 to 1. Absent when the request named the source language."""
     @_builtins.property

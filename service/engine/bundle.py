@@ -1,5 +1,6 @@
 """A bundle folder, checked against its manifest."""
 
+import hashlib
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,6 +37,10 @@ class Bundle:
             except OSError as error:
                 raise damaged(folder, f"{name}: {error.strerror}") from error
         return cls(folder, manifest)
+
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self.manifest.model_dump_json().encode()).hexdigest()
 
     def graph(self, name: str) -> Path:
         return self.folder / f"{name}.onnx"

@@ -5,6 +5,7 @@ from tolka.service.messages import MAX_BEAM_SIZE
 CANDIDATES = MAX_BEAM_SIZE + 1
 """How many tokens a step offers for each row: enough to fill the widest beam even if one is the end token."""
 
+WEIGHTS_FILE = "weights.bin"
 NEVER = -1e9  # a score; finite, so that sums of scores stay numbers
 WEIGHT_LIMIT = 64  # AVX2 adds pairs of products in 16 bits, and 2 * 255 * 64 still fits
 TABLE_LIMIT = 127  # of embeddings, which are only looked up

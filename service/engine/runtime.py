@@ -10,7 +10,6 @@ os.environ["ORT_GQA_DISABLE_FLASH_ATTENTION"] = "1"
 
 Session = Any  # onnxruntime ships no types
 FATAL_ONLY = 4  # a level of logging; failures reach us as exceptions
-WEIGHTS_FOLDER_SETTING = "session.model_external_initializers_file_folder_path"  # for a graph given as bytes
 SPIN_SETTING = ("session.intra_op.spin_duration_us", "200")  # long enough to span the gap between two steps
 
 

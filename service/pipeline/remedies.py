@@ -1,7 +1,7 @@
 """What to do about a try that failed a check. The table at the end has them in order, and each is used once at most."""
 
 from tolka.service.pipeline.tries import SOURCE_KEPT, Outcome, Remedy, Tries
-from tolka.service.text.checks import LOSSES, UNUSABLE, Check
+from tolka.service.text.checks import LOSSES, UNUSABLE, UNUSUAL_LENGTHS, Check
 from tolka.service.text.checks.attempt import Try
 from tolka.service.text.checks.lengths import drops_a_clause, is_too_long, is_too_short
 from tolka.service.text.checks.values import loses_a_name, lost_amounts
@@ -29,7 +29,8 @@ async def search_wider(kept: Try, faults: set[Check], tries: Tries) -> Try | Non
 
 
 async def capitalise(kept: Try, faults: set[Check], tries: Tries) -> Try | None:
-    return await tries.ask(kept.sentence, capitals.upper(kept.source, [(0, 1)])) if kept.source[0].islower() else None
+    source = capitals.upper(kept.source, [(0, 1)])
+    return await tries.ask(kept.sentence, source, kept.another_way) if kept.source[0].islower() else None
 
 
 async def leave_out_the_quote(kept: Try, faults: set[Check], tries: Tries) -> Document | None:
@@ -50,7 +51,7 @@ async def keep_the_source(kept: Try, faults: set[Check], tries: Tries) -> Outcom
 async def use_other_stand_ins(kept: Try, faults: set[Check], tries: Tries) -> Try | None:
     """Lost amounts get one too."""
     sentence = kept.sentence.protecting(lost_amounts(kept), OTHER_NAMES)
-    return await tries.ask(sentence, sentence.masked.text, first=kept.source) if sentence.fits() else None
+    return await tries.ask(sentence, sentence.masked.text, kept.another_way, kept.source) if sentence.fits() else None
 
 
 async def part_the_clauses(kept: Try, faults: set[Check], tries: Tries) -> Document | None:
@@ -92,7 +93,7 @@ REMEDIES = (
     Remedy(leave_out_the_quote, after={stays_untranslated, copies}),
     Remedy(halve, after=UNUSABLE | {stays_untranslated}),
     Remedy(keep_the_source, after=UNUSABLE | {stays_untranslated}),
-    Remedy(use_other_stand_ins, after=LOSSES, unless=UNUSABLE | LOSSES | {is_too_short, stays_untranslated}),
+    Remedy(use_other_stand_ins, after=LOSSES, unless=UNUSABLE | LOSSES | UNUSUAL_LENGTHS | {stays_untranslated}),
     Remedy(part_the_clauses, after=LOSSES),
     Remedy(go_around_the_spans, after=LOSSES),
     Remedy(protect_the_names, after={loses_a_name}),

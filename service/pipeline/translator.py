@@ -74,7 +74,7 @@ class AsyncTranslator:
         self, text: str, target_language: str, source_language: str | None = None, model: str | None = None
     ) -> Explanation:
         """Show the bare model at work on one sentence."""
-        async with self._admitted(Request([text], target_language, source_language, model), readings=2) as admitted:
+        async with self._admitted(Request([text], target_language, source_language, model), alignments=1) as admitted:
             journey, (route,) = admitted
             if len(route.hops) != 1:
                 cause = route.warnings[0].message if route.warnings else "This pair goes through English."
@@ -94,13 +94,13 @@ class AsyncTranslator:
         timeout_seconds: float | None = None,
         wait_seconds: float = 0,
         streaming: bool = False,
-        readings: int = 1,
+        alignments: int = 0,
     ) -> AsyncIterator[tuple[Journey, list[Route]]]:
         with self._recorder.record(timeout_seconds) as taken:
             request.check()
             self._catalogue.check(request)
             beam_size = max(request.beam_size or self._options.beam_size, request.alternatives + 1)
-            async with self._admission.admit(request, beam_size * readings, timeout_seconds, wait_seconds) as ticket:
+            async with self._admission.admit(request, beam_size + alignments, timeout_seconds, wait_seconds) as ticket:
                 caller = Caller(ticket.short, streaming)
                 journey = Journey(request, beam_size, self._catalogue, self._admission, ticket, caller)
                 routes = await journey.routes()

@@ -73,10 +73,10 @@ class Tries(NamedTuple):
                     return outcome
         return await self.finish(kept, faults)
 
-    async def ask(self, sentence: Sentence, source: str, *, another_way: bool = False, first: str = "") -> Try:
+    async def ask(self, sentence: Sentence, source: str, another_way: bool = False, first: str = "") -> Try:
         output = await self.model.translate(source, another_way=another_way)
         text = tidy(sentence.masked.text, output.text, sentence.context.target, is_fragment=sentence.is_fragment)
-        return Try(sentence, source, output, text, first or source)
+        return Try(sentence, source, output, text, another_way, first or source)
 
     async def finish(self, kept: Try, faults: set[Check]) -> Outcome:
         """With its markup put back."""

@@ -8,10 +8,10 @@ from tolka.service.text.formats import Format
 from tolka.service.text.protect.patterns import find_protected
 from tolka.service.text.rules import LanguageRules
 from tolka.service.text.units import Unit
-from tolka.service.text.words import UNSPACED
+from tolka.service.text.words import UNSPACED, has_words
 
-_MOST_READ = 200_000  # characters: enough to get past a page's styles and scripts
-_SAMPLE = 600
+_READ = (20_000, 200_000)  # characters; the second gets past a page's styles and scripts
+_SAMPLE, _ENOUGH = 600, 6000
 
 _NOT_WORDS = regex.compile(r"[^\p{L}\p{M}'’.,!?¿¡-]+")
 _LATIN_WORD = regex.compile(r"\p{Latin}+")
@@ -25,15 +25,19 @@ class _Listener:
 
     def __init__(self) -> None:
         self.words: list[str] = []
+        self.keyed_words: list[str] = []  # attributes are often left in another language than the page
 
     def split(self, unit: Unit) -> Document:
-        self.words += text_of(unit.chunks).split()
+        (self.keyed_words if unit.key else self.words).extend(text_of(unit.chunks).split())
         return raw_of(unit.chunks)
 
 
 def sample_words(text: str, format: Format) -> str:
-    format.read(text[:_MOST_READ], listener := _Listener())
-    text = " ".join(listener.words)
+    for most in _READ:
+        format.read(text[:most], listener := _Listener())
+        if len(found := " ".join(listener.words)) > _ENOUGH or len(text) <= most:
+            break
+    text = found if has_words(found) else " ".join(listener.keyed_words)
     if len(text) > 3 * _SAMPLE:  # a heading or a menu may be in another language than the body
         middle = len(text) // 2
         text = f"{text[:_SAMPLE]} {text[middle : middle + _SAMPLE]} {text[-_SAMPLE:]}"

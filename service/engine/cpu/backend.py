@@ -7,8 +7,9 @@ from functools import partial
 from typing import TypeVar
 
 from tolka.service.engine.bundle import Bundle
-from tolka.service.engine.cpu.fused_graphs import UnfusedError, open_fused
+from tolka.service.engine.cpu.fused_graphs import open_fused
 from tolka.service.engine.cpu.fused_pool import FusedPool
+from tolka.service.engine.cpu.shelf import UnfusedError
 from tolka.service.engine.cpu.stock_pool import StockPool, StockSessions
 from tolka.service.engine.cpus import usable_cpus
 from tolka.service.engine.pool import Pool
@@ -49,7 +50,7 @@ class CpuBackend:
         if bundle.manifest.precision == "int8":
             try:
                 return partial(FusedPool, shape, _ROWS, self._by_load(open_fused(bundle, thread_counts)))
-            except UnfusedError as cause:
+            except (UnfusedError, OSError) as cause:
                 _log.warning("The bundle %s runs unfused, at about half the speed: %s.", bundle.folder, cause)
         sessions = {threads: StockSessions.open(bundle, threads) for threads in thread_counts}
         return partial(StockPool, shape, _ROWS, self._by_load(sessions))

@@ -13,15 +13,15 @@ from llvmlite import binding
 from numpy.typing import NDArray
 
 from tolka.service.engine.cpu.api_table import API_PLACES, API_VERSION
-from tolka.service.engine.cpu.layout import DOMAIN
-from tolka.service.engine.cpu.shelf import Arrays
+from tolka.service.engine.cpu.layout import ANY_FILE, DOMAIN
+from tolka.service.engine.cpu.shelf import Arrays, UnfusedError
 from tolka.service.engine.cpu.target import Target
-from tolka.service.engine.runtime import FATAL_ONLY, SPIN_SETTING, WEIGHTS_FOLDER_SETTING
-from tolka.service.errors import SetupError
+from tolka.service.engine.runtime import FATAL_ONLY, SPIN_SETTING
 
 _Handle = ctypes.c_void_p
 _ELEMENTS = {"float32": 1, "uint8": 2, "int8": 3, "int32": 6, "int64": 7, "bool": 9}  # ONNX's numbers
 _LIBRARIES = ("libonnxruntime.so*", "libonnxruntime.*dylib", "onnxruntime.dll")
+_WEIGHTS_FOLDER_SETTING = b"session.model_external_initializers_file_folder_path"
 _OPERATOR_VERSION = 16  # of the struct OrtCustomOp: the first whose kernels can fail
 
 
@@ -31,11 +31,11 @@ def _table() -> int:
     assert package and package.origin
     found = [path for name in _LIBRARIES for path in Path(package.origin).with_name("capi").glob(name)]
     if not found:
-        raise SetupError("This onnxruntime has no C library. Install it from PyPI, or use --precision float32.")
+        raise UnfusedError("this build of onnxruntime has no C library")
     get_base = ctypes.CDLL(str(found[0])).OrtGetApiBase
     get_base.restype = ctypes.POINTER(ctypes.CFUNCTYPE(_Handle, ctypes.c_uint32))
     if not (table := get_base()[0](API_VERSION)):
-        raise SetupError(f"onnxruntime is older than 1.{API_VERSION}. Install Tolka again.")
+        raise UnfusedError(f"onnxruntime is older than 1.{API_VERSION}")
     return int(table)
 
 
@@ -140,8 +140,8 @@ class Operators:
 class SharedWeights:
     """A model's weights. Its sessions share them, and the copies that onnxruntime packs for its products."""
 
-    def __init__(self, arrays: Arrays, folder: Path) -> None:
-        self.tensors, self.folder = Tensors(arrays), folder
+    def __init__(self, arrays: Arrays) -> None:
+        self.tensors = Tensors(arrays)
         self.packed = _owned_by(self, "PrepackedWeightsContainer", _create("CreatePrepackedWeightsContainer"))
 
 
@@ -152,7 +152,7 @@ class Session:
         options = _owned_by(self, "SessionOptions", _create("CreateSessionOptions"))
         self.configure(options, threads)
         call("AddCustomOpDomain", options, operators.domain)
-        call("AddSessionConfigEntry", options, WEIGHTS_FOLDER_SETTING.encode(), bytes(weights.folder))
+        call("AddSessionConfigEntry", options, _WEIGHTS_FOLDER_SETTING, bytes(ANY_FILE.parent))
         for name, value in zip(weights.tensors.names, weights.tensors.values, strict=True):
             call("AddInitializer", options, name, value)
         source = _environment(), graph, len(graph), options, weights.packed

@@ -16,10 +16,6 @@ class FusedSessions(NamedTuple):
     step: Session
 
 
-class UnfusedError(Exception):
-    """The bundle's graphs are not of a form that the fusing pass knows. Its text is the cause."""
-
-
 @cache
 def operators(target: Target) -> Operators:
     return Operators(shelf.fetch("kernels", target, ["kernels"]).arrays, target)
@@ -27,15 +23,16 @@ def operators(target: Target) -> Operators:
 
 def open_fused(bundle: Bundle, thread_counts: Set[int]) -> dict[int, FusedSessions]:
     """Sessions for each number of threads. The weights are in memory once, for all of them and for all workers."""
-    target, manifest = Target.chosen(), bundle.manifest
+    target = Target.chosen()
     with ThreadPoolExecutor(1) as beside:  # on a first start, the two are made at the same time
         loading = beside.submit(operators, target)
-        entry = shelf.fetch("graphs", (manifest.model_dump_json(), target.plain_avx2), ["graphs", str(bundle.folder)])
+        job = "graphs", str(bundle.folder), bundle.fingerprint
+        entry = shelf.fetch("graphs", (bundle.fingerprint, target.plain_avx2), job)
     weights = dict(entry.arrays)
     if "refusal" in weights:
-        raise UnfusedError(weights["refusal"].tobytes().decode())
+        raise shelf.UnfusedError(weights["refusal"].tobytes().decode())
     graphs = [weights.pop(name).tobytes() for name in FusedSessions._fields]
-    shared = SharedWeights(weights, bundle.folder)
+    shared = SharedWeights(weights)
     sessions = {
         threads: FusedSessions(*(Session(graph, shared, loading.result(), threads) for graph in graphs))
         for threads in thread_counts

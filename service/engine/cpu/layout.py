@@ -2,9 +2,11 @@
 
 import math
 from enum import IntEnum
+from pathlib import Path
 
 DOMAIN = "tolka"  # of the operators, in a graph
 
+ANY_FILE = Path(__file__).resolve()  # weights come in memory, but onnxruntime wants each to name a file that exists
 STEP_INPUTS = ("tokens", "positions", "source_lengths", "source_slots", "target_slots")  # one of each for a row
 
 BLOCK = 64  # inputs. Every width is padded with zeros to a multiple of it, so no kernel has a remainder to handle.

@@ -1,17 +1,18 @@
 """The child process that makes the shelf's entries, and sends them to its standard output.
 
-python -m tolka.service.engine.cpu.maker kernels | graphs BUNDLE
+python -m tolka.service.engine.cpu.maker kernels | graphs BUNDLE FINGERPRINT
 """
 
 import os
 import sys
 from pathlib import Path
 
+from tolka.service.engine.bundle import Bundle
 from tolka.service.engine.cpu.shelf import Arrays, send
 from tolka.service.engine.cpu.target import Target
 
 
-def _make(kind: str, folder: str = "") -> Arrays:
+def _make(kind: str, folder: str = "", fingerprint: str = "") -> Arrays:
     if kind == "kernels":
         # Numba would optimise every function for this CPU, and again within each caller. `build` does it once.
         os.environ["NUMBA_OPT"] = "0"
@@ -21,7 +22,10 @@ def _make(kind: str, folder: str = "") -> Arrays:
         return build(Target.chosen())
     from tolka.service.engine.cpu.fusing.fuse import fuse
 
-    return fuse(Path(folder), Target.chosen().plain_avx2)
+    made = fuse(Path(folder), Target.chosen().plain_avx2)
+    if Bundle.open(Path(folder)).fingerprint != fingerprint:  # or one model would be kept under another's key
+        sys.exit("the bundle changed meanwhile")
+    return made
 
 
 if __name__ == "__main__":

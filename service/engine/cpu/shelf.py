@@ -8,7 +8,6 @@ import io
 import json
 import mmap
 import os
-import subprocess
 import sys
 import time
 import uuid
@@ -19,19 +18,23 @@ from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tolka.service.errors import SetupError
 from tolka.service.user_cache import cache_root
 
 Arrays = dict[str, NDArray[Any]]
 
 _PAGE_BYTES, _SIZE_BYTES, _CRC_BYTES, _CHUNK_BYTES = 4096, 8, 4, 1 << 20
 _KEPT_UNUSED_SECONDS = 30 * 24 * 3600
-_MAKER = "tolka.service.engine.cpu.maker"
+_MAKER, _START = "tolka.service.engine.cpu.maker", b"an entry follows\n"
+
+
+class UnfusedError(Exception):
+    """A bundle cannot run fused here. Its text is the cause, as a clause."""
 
 
 class Entry(NamedTuple):
@@ -61,6 +64,7 @@ def send(arrays: Arrays, pipe: IO[bytes]) -> None:
     """The maker's end: an entry, after its size."""
     listing = json.dumps({name: [array.dtype.name, array.shape] for name, array in arrays.items()})
     parts = [np.frombuffer(f"{listing}\n".encode(), np.uint8), *arrays.values()]
+    pipe.write(_START)
     pipe.write((sum(part.nbytes + -part.nbytes % _PAGE_BYTES for part in parts) + _CRC_BYTES).to_bytes(_SIZE_BYTES))
     crc32 = 0
     for part in parts:
@@ -80,13 +84,17 @@ def _arrays(memory: mmap.mmap) -> Arrays:
     return arrays
 
 
-def _open(path: Path) -> Entry:
+def _is_whole(file: IO[bytes] | mmap.mmap, size: int) -> bool:
     """Every byte is checked, since damage would crash the process or give wrong words."""
+    crc32, left = 0, size - _CRC_BYTES
+    while left > 0 and (chunk := file.read(min(left, _CHUNK_BYTES))):
+        crc32, left = zlib.crc32(chunk, crc32), left - len(chunk)
+    return size > _CRC_BYTES and file.read() == crc32.to_bytes(_CRC_BYTES)
+
+
+def _open(path: Path) -> Entry:
     with path.open("rb") as file:
-        crc32, left = 0, os.fstat(file.fileno()).st_size - _CRC_BYTES
-        while left > 0 and (chunk := file.read(min(left, _CHUNK_BYTES))):
-            crc32, left = zlib.crc32(chunk, crc32), left - len(chunk)
-        if not file.tell() or file.read() != crc32.to_bytes(_CRC_BYTES):
+        if not _is_whole(file, os.fstat(file.fileno()).st_size):
             raise OSError(f"{path} is damaged")
         mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     with suppress(OSError):
@@ -111,20 +119,24 @@ def _store(path: Path, content: mmap.mmap) -> None:
 
 def _make(job: Sequence[str]) -> mmap.mmap:
     """Through a pipe, since there may be no folder to write to."""
-    # -P: a folder named like one of our imports must not be picked up from the working directory.
-    command = [sys.executable, "-P", "-m", _MAKER, *job]
+    # It must import just what this process would, and nothing more from the working directory.
+    command, variables = [sys.executable, "-P", "-m", _MAKER, *job], {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
     with (
-        subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child,
         ThreadPoolExecutor(1) as beside,
+        Popen(command, stdin=DEVNULL, stdout=PIPE, stderr=PIPE, env=os.environ | variables) as child,
     ):
         assert isinstance(child.stdout, io.BufferedReader) and child.stderr
         complaints = beside.submit(child.stderr.read)
-        content = mmap.mmap(-1, int.from_bytes(child.stdout.read(_SIZE_BYTES)) or 1, access=mmap.ACCESS_COPY)
-        child.stdout.readinto(content)
-    if child.returncode:
-        last_line = complaints.result().decode(errors="replace").strip().rpartition("\n")[2]
-        cause = "was killed, perhaps for want of memory." if child.returncode < 0 else f"failed: {last_line}"
-        raise SetupError(f"Preparing the CPU's {job[0]} {cause}")
+        try:
+            any(line.endswith(_START) for line in child.stdout)  # Python's own start may have printed something
+            content = mmap.mmap(-1, int.from_bytes(child.stdout.read(_SIZE_BYTES)) or 1, access=mmap.ACCESS_COPY)
+            child.stdout.readinto(content)
+        except BaseException:
+            child.kill()
+            raise
+        last_line = complaints.result().decode(errors="replace").strip().rpartition("\n")[2].rstrip(".")
+    if not _is_whole(content, len(content)):
+        raise UnfusedError(f"making its {job[0]} failed ({last_line or 'perhaps for want of memory'})")
     return content
 
 

@@ -19,4 +19,5 @@ class Try(NamedTuple):
     source: str  # as the model was shown it
     output: Output
     text: str  # the output, tidied
+    another_way: bool  # it took a wider search
     first_source: str  # of the first try, before any amounts were hidden

@@ -210,3 +210,8 @@ def test_the_score_is_that_of_the_try_that_was_kept():
 def test_an_amount_that_is_lost_under_every_name_stays_as_written():
     model = FakeModel(lambda sentence: shout(re.sub(r"\S*\d\S* ", "", sentence)))
     assert run("Take bus 471 home", model).text == "TAKE BUS 471 HOME"
+
+
+def test_a_sentence_that_needed_a_wider_search_gets_one_with_its_other_stand_ins():
+    model = FakeModel(lambda text: Output(shout(text), doubtful=True), retry=lambda s: shout(s.replace("X1X", "")))
+    assert run("Please open {name} today.", model).text == "PLEASE OPEN {name} TODAY."

@@ -67,3 +67,12 @@ def test_markup_and_protected_spans_are_ignored(format, text):
 def test_the_detector_loads_with_nothing_writable(monkeypatch, tmp_path):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "missing"))
     assert _identifier.__wrapped__().classify(GERMAN)[0] == "de"
+
+
+def test_attributes_count_only_where_a_page_has_no_other_words():
+    assert detect(f'<p>Save your changes before you leave</p><img alt="{GERMAN}">', Format.HTML)[0].language == "en"
+    assert detect(f'<img alt="{GERMAN}">', Format.HTML)[0].language == "de"
+
+
+def test_the_sample_reaches_past_a_long_script():
+    assert detect(f"<script>{ENGLISH_CODE * 400}</script><p>{GERMAN}</p>", Format.HTML)[0].language == "de"

@@ -7,13 +7,11 @@ from typing import Any
 import numpy as np
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from tolka.service.engine.cpu.layout import DOMAIN
+from tolka.service.engine.cpu.layout import ANY_FILE, DOMAIN
 from tolka.service.engine.cpu.shelf import Arrays
-from tolka.service.manifest import MANIFEST_FILE
 
 _INLINE_BYTES = 64
-# A session is handed its weights in memory, but onnxruntime still wants each to name a file in the bundle's folder.
-_NOWHERE = {"location": MANIFEST_FILE, "offset": str(1 << 40)}  # a read would fail, and not give wrong numbers
+_NOWHERE = {"location": ANY_FILE.name, "offset": str(1 << 40)}  # a read would fail, and not give wrong numbers
 _NUMBER_TYPES = {float: np.float32, bool: np.bool_}
 
 

@@ -5,7 +5,8 @@ import onnx
 from onnx import TensorProto, helper
 
 from tolka.service.engine.bundle import Bundle
-from tolka.service.engine.runtime import WEIGHTS_FOLDER_SETTING, onnxruntime, session_options
+from tolka.service.engine.conventions import WEIGHTS_FILE
+from tolka.service.engine.runtime import onnxruntime, session_options
 
 # The share of codes that are not zero, at which the sparse product is as fast as a dense one.
 _BREAK_EVEN, _BREAK_EVEN_ON_PLAIN_AVX2 = 0.055, 0.11
@@ -22,7 +23,8 @@ def is_sparse(bundle: Bundle, vocabulary_size: int, plain_avx2: bool) -> bool:
         return False
     model.graph.output.extend(helper.make_tensor_value_info(name, TensorProto.UINT8, None) for name in rectified)
     options = session_options()
-    options.add_session_config_entry(WEIGHTS_FOLDER_SETTING, str(bundle.folder))
+    weights = np.memmap(bundle.folder / WEIGHTS_FILE, mode="r")  # by its path, onnxruntime would refuse a link
+    options.add_external_initializers_from_files_in_memory([WEIGHTS_FILE], [weights], [len(weights)])
     options.add_session_config_entry("session.disable_prepacking", "1")
     session = onnxruntime().InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
     length = min(_TOKENS, bundle.manifest.shape.max_source_tokens, bundle.manifest.shape.max_target_tokens)

@@ -2,7 +2,6 @@
 
 import ctypes
 import mmap
-from pathlib import Path
 
 import numpy as np
 from onnx import helper
@@ -32,7 +31,7 @@ def fused(kind, *inputs, like, threads=1):
     graph = GraphBuilder({})
     graph.add(kind, *(f"in_{n}" if f"in_{n}" in given else each for n, each in enumerate(inputs)), outputs=wanted)
     text = graph.finish(*({name: array.dtype for name, array in side.items()} for side in (given, wanted)))
-    session = Session(text, SharedWeights({}, Path()), operators(Target.chosen()), threads)
+    session = Session(text, SharedWeights({}), operators(Target.chosen()), threads)
     session.run(Tensors(given), Tensors(wanted))
     for name, array in given.items():
         inputs[int(name.removeprefix("in_"))][...] = array

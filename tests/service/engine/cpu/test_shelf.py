@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -7,10 +8,12 @@ import numpy as np
 import pytest
 
 from tests.conftest import ROOT
+from tolka import Translator
+from tolka.service.engine.bundle import Bundle
 from tolka.service.engine.cpu import shelf
-from tolka.service.errors import SetupError
 
-JOB = ["graphs", str(ROOT / "tests/export/stored_bundles/format-1")]
+BUNDLE = Bundle.open(ROOT / "tests/export/stored_bundles/format-1")
+JOB = ["graphs", str(BUNDLE.folder), BUNDLE.fingerprint]
 
 
 @pytest.fixture(scope="module")
@@ -63,8 +66,48 @@ def test_entries_that_go_unused_are_removed(made, tmp_path):
 
 
 def test_a_failure_names_its_cause(tmp_path):
-    with pytest.raises(SetupError, match=r"graphs failed.*manifest\.json"):
-        shelf._make(["graphs", str(tmp_path)])
+    with pytest.raises(shelf.UnfusedError, match=r"graphs failed.*manifest\.json"):
+        shelf._make(["graphs", str(tmp_path), ""])
+
+
+def test_a_bundle_that_is_swapped_meanwhile_is_not_kept_under_the_old_key():
+    with pytest.raises(shelf.UnfusedError, match="changed meanwhile"):
+        shelf._make([*JOB[:2], "of another bundle"])
+
+
+def test_the_maker_has_our_import_path_and_may_print_as_it_starts(tmp_path, monkeypatch, content):
+    (tmp_path / "sitecustomize.py").write_text("print('ready', end='', flush=True); open(__file__ + '.ran', 'w')")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert shelf._make(JOB)[:] == content[:] and (tmp_path / "sitecustomize.py.ran").exists()
+
+
+def test_half_an_entry_is_refused_whatever_the_exit_code(tmp_path, monkeypatch, content):
+    (tmp_path / "half").write_bytes(shelf._START + len(content).to_bytes(8) + content[: len(content) // 2])
+    (tmp_path / "short.py").write_text("import sys; sys.stdout.buffer.write(open(sys.argv[1], 'rb').read())")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(shelf, "_MAKER", "short")
+    with pytest.raises(shelf.UnfusedError):
+        shelf._make([str(tmp_path / "half")])
+
+
+def translation_by(folder):
+    with Translator(folder) as translator:
+        return translator.translate("Der Hund sieht den Wolf.", "en", source="de").text
+
+
+def test_a_bundle_of_links_into_a_store_is_fused(tmp_path, monkeypatch, caplog):
+    translation_by(BUNDLE.folder)  # loads the kernels
+    monkeypatch.setenv("TOLKA_CACHE_DIR", str(tmp_path / "cache"))
+    (tmp_path / "snapshot").mkdir()
+    for number, file in enumerate(BUNDLE.folder.iterdir()):
+        (tmp_path / "snapshot" / file.name).symlink_to(shutil.copy(file, tmp_path / f"blob-{number}"))
+    assert (translation_by(tmp_path / "snapshot"), caplog.text) == ("The dog sees the wolf.", "")
+
+
+def test_with_no_python_to_start_a_bundle_runs_unfused(tmp_path, monkeypatch, caplog):
+    monkeypatch.setenv("TOLKA_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "missing"))
+    assert translation_by(BUNDLE.folder) == "The dog sees the wolf." and "runs unfused" in caplog.text
 
 
 def test_a_translator_holds_neither_the_compiler_nor_a_second_runtime():
