@@ -23,15 +23,7 @@ from tolka.export.verify import verify
 from tolka.export.weights import write_graphs
 from tolka.model.checkpoint import Checkpoint, load_checkpoint
 from tolka.service.engine.bundle import Bundle, digest
-from tolka.service.manifest import (
-    Approximation,
-    Device,
-    Manifest,
-    Precision,
-    Shape,
-    precision_for,
-    write_manifest,
-)
+from tolka.service.manifest import Approximation, Device, Manifest, Precision, Shape, precision_for, write_manifest
 
 _MAX_TOKENS = 256
 _CALIBRATION = ((96, 12), (96, 20), (64, 32), (24, 48))  # (sentences, tokens)

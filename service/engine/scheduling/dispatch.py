@@ -33,6 +33,7 @@ class Dispatch:
         self._waiting: defaultdict[Lane, Waiting] = defaultdict(Waiting)
         self._errands: dict[Caller, deque[Errand]] = {}  # in order of turn
         self._busy: set[int] = set()
+        self._host: tuple[int, Lane, int] | None = None  # a worker, its lane, and the rows that it still welcomes
         self.closed: TolkaError | None = None
 
     def add(self, lane: Lane, caller: Caller, sentence: Submission) -> None:
@@ -53,11 +54,20 @@ class Dispatch:
         """Whether the worker that asks is the only one with work."""
         return len(self._busy) <= 1 and not self.depth()
 
-    def pending(self) -> list[Lane | None]:
-        """The lanes in which sentences wait, and None if an errand does."""
+    def pending(self, worker: int) -> list[Lane | None]:
+        """The lanes in which sentences wait for this worker, and None if an errand does."""
         with self._changed:
-            lanes: list[Lane | None] = [lane for lane, waiting in self._waiting.items() if waiting]
-            return [*lanes, None] if self._errands else lanes
+            host, hosted, rows = self._host or (worker, None, 0)
+            spoken_for = {} if host == worker else {hosted: rows}
+            lanes = [lane for lane, waiting in self._waiting.items() if len(waiting) > spoken_for.get(lane, 0)]
+            return [*lanes, None] if self._errands else [*lanes]
+
+    def welcome(self, worker: int, lane: Lane | None, rows: int) -> None:
+        """Have a lane's next few sentences left to this worker, unless another asked first. No lane withdraws that."""
+        with self._changed:
+            if not self._host or self._host[0] == worker:
+                self._host = (worker, lane, rows) if lane and rows > 0 and not self._waiting[lane] else None
+                self._changed.notify(any(self._waiting.values()))
 
     def take(self, lane: Lane, rows: int, kv_bytes: float, tokens: int, at_least_one: bool) -> list[Submission]:
         with self._changed:
@@ -77,7 +87,8 @@ class Dispatch:
         """Wait for work, or for the end. False if neither came in time."""
         with self._changed:
             self._busy.discard(worker)
-            woken = self._changed.wait_for(lambda: bool(self.closed or self.pending()), seconds)
+            self.welcome(worker, None, 0)
+            woken = self._changed.wait_for(lambda: bool(self.closed or self.pending(worker)), seconds)
             if woken:
                 self._busy.add(worker)
             return woken

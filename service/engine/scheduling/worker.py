@@ -20,6 +20,8 @@ _log = logging.getLogger(__name__)
 _IDLE_SECONDS = 5.0  # then cheap pools are dropped, which returns their memory
 _TOKENS_PER_ROW = 4  # source tokens encoded between two steps, for each row of the pool
 _REFILL_SHARE = 1 / 8  # of the rows must be free before a batch refills: the encoder likes several sentences
+# A step of so few rows waits for the weights. So one worker with the idle cores beats two that each read them all.
+_FEW_ROWS = 12
 _LONG_SHARE = 7 / 8  # of the KV memory; the rest is kept for short requests
 _FAILED = "The model failed on this request. The server's log has the cause."
 
@@ -60,20 +62,25 @@ class Worker(threading.Thread):
                     self._batches.clear()
                 continue
             level = min(spent.values(), default=0.0)
-            spent = {lane: spent.get(lane, level) for lane in (*self._dispatch.pending(), *active)}
+            pending = self._dispatch.pending(self._number)
+            spent = {lane: spent.get(lane, level) for lane in (*pending, *active)}
             if spent:
                 lane = min(spent, key=spent.__getitem__)
                 began = time.monotonic()
                 if lane:
-                    self._turn(lane)
+                    self._turn(lane, lane in pending, welcoming=lane.short and len(spent) == 1)
                 else:
+                    self._dispatch.welcome(self._number, None, 0)
                     self._run_errand()
                 spent[lane] += time.monotonic() - began
 
-    def _turn(self, lane: Lane) -> None:
+    def _turn(self, lane: Lane, admitting: bool, welcoming: bool) -> None:
         batch = self._batch(lane)
         try:
-            if sentences := self._admit(lane, batch):
+            sentences = self._admit(lane, batch) if admitting else []
+            rows = batch.rows - batch.free_rows + sum(each.query.beam_size for each in sentences)
+            self._dispatch.welcome(self._number, lane, (_FEW_ROWS - rows) * welcoming)
+            if sentences:
                 batch.join(sentences)
             if batch:
                 batch.step()
