@@ -40,6 +40,8 @@ CMD ["serve"]
 # CUDA and cuDNN come as wheels, and the NVIDIA container toolkit mounts the driver.
 FROM runtime AS cuda
 ENV TOLKA_DEVICE=cuda NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# GKE has no toolkit, and mounts the driver here.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64
 COPY --from=packages-cuda /tolka /tolka
 COPY --from=bundles-cuda /models /models
 USER 65532:65532

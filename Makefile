@@ -18,7 +18,7 @@ test: lint programs
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 test-slow: $(VENV)/.dev programs
-	$(BIN)/pytest -q -m slow
+	$(BIN)/pytest -q -m 'slow and not gpu'
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -34,9 +34,11 @@ CORPUS = "$(or $(SOURCE),$(error Give SOURCE=english.txt))" "$(or $(REFERENCE),$
 benchmark: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.compare $(CORPUS) --to $(TO)
 
+# With a corpus it also checks and times t5-small, which it downloads.
 gpu: $(VENV)/.dev $(VENV)/.cuda
-	$(BIN)/pytest -q -m gpu
-	$(BIN)/python -m benchmarks.compare $(CORPUS) --to $(TO) --device cuda
+	$(BIN)/pytest -q -m 'gpu$(if $(SOURCE),, and not slow)'
+	$(BIN)/python -m benchmarks.gpu
+	$(if $(SOURCE),$(BIN)/python -m benchmarks.compare $(CORPUS) --to $(TO) --device cuda)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -12,7 +12,6 @@ from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
-import ctranslate2
 import numpy as np
 import torch
 from transformers import GenerationConfig, MarianConfig, MarianMTModel, MarianTokenizer
@@ -58,12 +57,16 @@ def save_random_checkpoint(folder):
     return pieces
 
 
+def random_sources(count):
+    random = np.random.default_rng(0)
+    return [(*random.integers(2, VOCABULARY - 1, length).tolist(), 0) for length in random.integers(8, 48, count)]
+
+
 def contests(rounds):
     """Yield a name, both sides' runs, and CTranslate2's setting."""
-    random = np.random.default_rng(0)
-    sources = [
-        (*random.integers(2, VOCABULARY - 1, length).tolist(), 0) for length in random.integers(8, 48, SENTENCES)
-    ]
+    import ctranslate2
+
+    sources = random_sources(SENTENCES)
     with tempfile.TemporaryDirectory() as scratch:
         checkpoint, converted = Path(scratch, "opus-mt-en-de"), Path(scratch, "peer")
         pieces = save_random_checkpoint(checkpoint)

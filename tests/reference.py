@@ -35,10 +35,10 @@ def by_transformers(model, query):
 
 
 @contextmanager
-def engine_search(folder):
+def engine_search(folder, device="cpu"):
     """Yield a function that searches all its queries in one batch."""
     bundle = Bundle.open(folder)
-    engine = Engine({bundle: "model"}, partial(open_backend, [bundle], Options()), Metrics())
+    engine = Engine({bundle: "model"}, partial(open_backend, [bundle], Options(device)), Metrics())
 
     def search(queries):
         caller = Caller()

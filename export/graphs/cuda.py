@@ -1,7 +1,7 @@
 """The graphs for CUDA. Their caches have a fixed capacity and stay on the device, where every graph updates them.
 
 A cache is (batch, capacity, heads * head_dim), the layout that CUDA's attention kernels read with no transposing. To
-be written or copied, the same memory is seen as (slots, head_dim): `ScatterND` gives each index to one GPU thread,
+be written, the same memory is seen as (slots, head_dim): `ScatterND` gives each index to one GPU thread,
 so a whole row under one index would be moved a number at a time.
 """
 
@@ -17,7 +17,7 @@ from tolka.model.attention import Attention
 from tolka.model.transformer import Transformer
 from tolka.service.manifest import Shape
 
-_POOL_SLOTS, _MOVED_SLOTS = 1000, 11  # examples
+_POOL_SLOTS, _WRITTEN_SLOTS = 1000, 11  # examples
 
 
 def _attention(layer: Attention, query_key_value: list[Tensor], lengths: Tensor, bias: Tensor | None) -> Tensor:
@@ -65,26 +65,16 @@ class CudaStep(Step):
         return *self.candidates(tokens, positions, own, cross), *updated
 
 
-class Copy(nn.Module):
-    """Moves slots within the caches of one side, whichever it is."""
-
-    def forward(self, origins: Tensor, destinations: Tensor, caches: list[Tensor]) -> list[Tensor]:
-        return [_update("ScatterND", cache, destinations, cache.index_select(0, origins)) for cache in caches]
-
-
 def cuda_graphs(model: Transformer, projections: Projections, choose: nn.Module, shape: Shape) -> dict[str, ir.Model]:
-    def slot_numbers(*dimensions: int) -> tuple[Tensor, dict[int, str]]:
-        return torch.zeros(_MOVED_SLOTS, *dimensions, dtype=torch.int64), {0: "moved"}
-
     slots = cache_inputs("pool", shape, (_POOL_SLOTS, shape.head_dim), {0: "slots"})
     source, target = (
         cache_inputs(side, shape, (BATCH, capacity, shape.heads * shape.head_dim), {0: "batch"})
         for side, capacity in (("source", shape.max_source_tokens), ("target", shape.max_target_tokens))
     )
-    to_encode: Inputs = {**encode_inputs(torch.int64), "destinations": slot_numbers(1)}
+    destinations = torch.zeros(_WRITTEN_SLOTS, 1, dtype=torch.int64)
+    to_encode: Inputs = {**encode_inputs(torch.int64), "destinations": (destinations, {0: "moved"})}
     step = CudaStep(model, projections, choose, shape)
     return {
         "encode": trace(CudaEncode(model, projections, shape), to_encode, renewed(slots), [slots]),
         "step": trace(step, step_inputs(torch.int64), ["ids", "scores", *renewed(target)], [source, target]),
-        "copy": trace(Copy(), {"origins": slot_numbers(), "destinations": slot_numbers(1)}, renewed(slots), [slots]),
     }

@@ -1,6 +1,7 @@
 """float16 for the large weights and their products. Norms, the residual stream and the scores stay float32."""
 
 import copy
+from dataclasses import replace
 from typing import cast
 
 import torch
@@ -12,6 +13,7 @@ from tolka.model.transformer import FeedForward, Transformer
 from tolka.service.errors import SetupError
 
 _LARGEST = torch.finfo(torch.float16).max
+_WIDTH_MULTIPLE = 8
 
 
 def halve(model: Transformer) -> tuple[Transformer, Projections]:
@@ -25,6 +27,7 @@ def halve(model: Transformer) -> tuple[Transformer, Projections]:
             module.register_forward_pre_hook(lambda linear, inputs: inputs[0].to(linear.weight.dtype))
         elif isinstance(module, nn.Embedding):
             module.register_forward_hook(lambda _, __, vectors: vectors.float())
+    _widen(cast(Transformer, copies[0]))
     return cast(Transformer, copies[0]), cast(Projections, copies[1])
 
 
@@ -56,6 +59,16 @@ def check_range(model: Transformer, sample: Sample) -> float:
             "Use --precision float32."
         )
     return peak / _LARGEST
+
+
+def _widen(model: Transformer) -> None:
+    """Add tokens that never score, until the output layer has a width that tensor cores take at full speed."""
+    size, output = model.config.vocabulary_size, model.output
+    if spare := -size % _WIDTH_MULTIPLE:
+        bias = output.bias if model.config.output_bias else output.weight.new_zeros(size)
+        output.bias = nn.Parameter(nn.functional.pad(bias, (0, spare), value=-_LARGEST / 4))
+        output.weight.data = nn.functional.pad(output.weight, (0, 0, 0, spare))  # a tied table grows with it
+        model.config = replace(model.config, vocabulary_size=size + spare, output_bias=True)
 
 
 def _kept_products(model: Transformer) -> list[nn.Linear]:

@@ -17,9 +17,9 @@ class CudaOnCpuBackend(CpuBackend):
     def __init__(self, bundles: Sequence[Bundle], options: Options, alone: Callable[[], bool]) -> None:
         super().__init__([each for each in bundles if each.manifest.device == "cpu"], options, alone)
         for_cuda = [each for each in bundles if each.manifest.device == "cuda"]
-        self._cuda_sessions = {bundle: CudaSessions.open(bundle, Provider("cpu")) for bundle in for_cuda}
+        self._cuda_sessions = {bundle: CudaSessions.open(bundle, Provider("cpu"), _ROWS) for bundle in for_cuda}
 
     def new_pool(self, bundle: Bundle, worker: int) -> Pool:
         if bundle in self._cuda_sessions:
-            return CudaPool(bundle.manifest.shape, _ROWS, self._cuda_sessions[bundle])
+            return CudaPool(bundle.manifest.shape, self._cuda_sessions[bundle])
         return super().new_pool(bundle, worker)

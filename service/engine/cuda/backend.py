@@ -51,17 +51,17 @@ class CudaBackend:
 
     def inspect_session(self, bundle: Bundle, worker: int) -> Session:
         if (bundle, worker) not in self._inspectors:
-            graph, precision = bundle.graph("inspect"), bundle.manifest.precision
-            self._inspectors[bundle, worker] = self._providers[worker].session(graph, precision, device_only=False)
+            provider = self._providers[worker]
+            self._inspectors[bundle, worker] = provider.session(bundle.graph("inspect"), bundle, device_only=False)
         return self._inspectors[bundle, worker]
 
     def _open_pools(self, provider: Provider) -> dict[Bundle, Pool]:
         pools: dict[Bundle, Pool] = {}
         try:
             # Weights first: the pools' allocator reserves ahead, and takes less only when memory has run out.
-            sessions = {bundle: CudaSessions.open(bundle, provider) for bundle in self._bundles}
+            sessions = {bundle: CudaSessions.open(bundle, provider, self._rows) for bundle in self._bundles}
             for bundle in self._bundles:
-                pools[bundle] = pool = CudaPool(bundle.manifest.shape, self._rows, sessions[bundle])
+                pools[bundle] = pool = CudaPool(bundle.manifest.shape, sessions[bundle])
                 pool.capture()
         except Exception as error:  # kept for all workers to raise, so that none is left waiting for this one
             self._failure = SetupError(

@@ -7,6 +7,7 @@ from typing import NamedTuple
 _LIBRARY = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 _NO_DEVICE = 100  # CUDA_ERROR_NO_DEVICE
 _NAME_BYTES = 256
+_MAJOR, _MINOR = 75, 76  # CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_*
 
 
 class CudaUnusableError(Exception):
@@ -17,6 +18,7 @@ class Gpu(NamedTuple):
     number: int  # among those that CUDA_VISIBLE_DEVICES leaves
     name: str
     memory_bytes: int
+    generation: tuple[int, int]  # NVIDIA's compute capability
 
 
 def visible_gpus(cuda_major: int) -> list[Gpu]:
@@ -40,7 +42,8 @@ def visible_gpus(cuda_major: int) -> list[Gpu]:
         device, name, memory = ask("cuDeviceGet", number), ctypes.create_string_buffer(_NAME_BYTES), ctypes.c_size_t()
         call("cuDeviceGetName", name, _NAME_BYTES, device)
         call("cuDeviceTotalMem_v2", ctypes.pointer(memory), device)
-        return Gpu(number, name.value.decode(errors="replace"), memory.value)
+        generation = ask("cuDeviceGetAttribute", _MAJOR, device), ask("cuDeviceGetAttribute", _MINOR, device)
+        return Gpu(number, name.value.decode(errors="replace"), memory.value, generation)
 
     call("cuInit", 0)
     if (offered := ask("cuDriverGetVersion") // 1000) < cuda_major:

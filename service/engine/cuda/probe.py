@@ -12,6 +12,7 @@ from tolka.service.engine.cuda.provider import Provider
 from tolka.service.engine.runtime import FATAL_ONLY, first_line, onnxruntime
 
 _CUDA_MAJOR = 13  # that onnxruntime-gpu is built for
+_BUILT_FOR = ((7, 5), (8, 0), (8, 6), (8, 9), (9, 0), (12, 0))  # with no PTX, from which a driver could serve others
 
 
 @cache
@@ -30,12 +31,23 @@ def usable_gpus() -> list[Gpu]:
         except Exception as error:  # onnxruntime's have no narrower base
             if "Failed to load" in complaints.getvalue():
                 raise CudaUnusableError("its libraries are missing; `pip install 'tolka[cuda]'` brings them") from error
+            if not _has_code_for(gpu):
+                chips = ", ".join(f"sm_{major}{minor}" for major, minor in _BUILT_FOR)
+                raise CudaUnusableError(
+                    f"GPU {gpu.number}, {gpu.name}, is sm_{gpu.generation[0]}{gpu.generation[1]}, "
+                    f"and onnxruntime has code only for {chips}"
+                ) from error
             raise CudaUnusableError(f"GPU {gpu.number}, {gpu.name}, fails: {first_line(error)}") from error
     return gpus
 
 
+def _has_code_for(gpu: Gpu) -> bool:
+    """Code also runs on later chips of the same major generation."""
+    return any(major == gpu.generation[0] and minor <= gpu.generation[1] for major, minor in _BUILT_FOR)
+
+
 def _run_example(provider: Provider) -> None:
     graph = Path(onnxruntime().__file__).parent / "datasets" / "sigmoid.onnx"
-    session = provider.session(graph, "float32", device_only=True)
+    session = provider.session(graph, None, device_only=True)
     (given,) = session.get_inputs()
     session.run(None, {given.name: np.zeros(given.shape, np.float32)})

@@ -40,5 +40,10 @@ def toy(toy_for):
 
 
 @pytest.fixture(scope="session")
+def toy_half(toy_for):
+    return toy_for("marian", "float16")[1]
+
+
+@pytest.fixture(scope="session")
 def t5_half(t5_bundle_for):
     return Bundle.open(t5_bundle_for("cuda", "float16"))

@@ -1,6 +1,7 @@
 """Choosing a device. GPUs are hidden or pretended, so these tests hold on any machine."""
 
 import ctypes
+import platform
 import subprocess
 import sys
 
@@ -8,14 +9,16 @@ import pytest
 
 from tests.servers import TOLKA, environment
 from tolka.service.engine import devices
+from tolka.service.engine.cuda import probe
 from tolka.service.engine.cuda.driver import CudaUnusableError, Gpu, visible_gpus
+from tolka.service.engine.runtime import onnxruntime
 from tolka.service.errors import STATUSES, SetupError
 from tolka.service.options import MIB, Options
 
 WITH_A_GPU_THAT_DOES_NOT_WORK = """
 from tolka.service.engine.cuda import driver as cuda_driver
 from tolka.service.engine.cuda import probe as cuda_probe
-cuda_probe.visible_gpus = lambda major: [cuda_driver.Gpu(0, "Pretended", 1 << 30)]
+cuda_probe.visible_gpus = lambda major: [cuda_driver.Gpu(0, "Pretended", 1 << 30, (10, 0))]
 from tolka.cli.main import main
 main()
 """
@@ -66,6 +69,7 @@ class Driver:
         self.cuDeviceGet = lambda answer, number: self._answer(answer.contents, 10 + number)
         self.cuDeviceGetName = lambda answer, size, device: self._answer(answer, b"Card %d" % device)
         self.cuDeviceTotalMem_v2 = lambda answer, device: self._answer(answer.contents, device << 32)
+        self.cuDeviceGetAttribute = lambda answer, kind, device: self._answer(answer.contents, {75: 8, 76: 6}[kind])
 
     @staticmethod
     def _answer(place, value):
@@ -75,7 +79,7 @@ class Driver:
 
 def test_the_driver_lists_its_gpus(monkeypatch):
     monkeypatch.setattr(ctypes, "CDLL", lambda name: Driver())
-    assert visible_gpus(13) == [Gpu(0, "Card 10", 10 << 32), Gpu(1, "Card 11", 11 << 32)]
+    assert visible_gpus(13) == [Gpu(0, "Card 10", 10 << 32, (8, 6)), Gpu(1, "Card 11", 11 << 32, (8, 6))]
 
 
 @pytest.mark.parametrize(
@@ -93,8 +97,25 @@ def test_the_driver_s_refusals_are_named(monkeypatch, driver, cause):
         visible_gpus(13)
 
 
+@pytest.mark.skipif(sys.platform != "linux" or platform.machine() != "x86_64", reason="needs onnxruntime-gpu")
+@pytest.mark.parametrize(
+    ("generation", "cause"),
+    [((10, 0), "B200, is sm_100, and onnxruntime has code only for sm_75, .*, sm_120$"), ((8, 7), "fails: no image$")],
+)
+def test_a_chip_that_onnxruntime_has_no_code_for_is_named(monkeypatch, generation, cause):
+    def fail(provider):
+        raise RuntimeError("no image")
+
+    monkeypatch.setattr(probe, "visible_gpus", lambda major: [Gpu(0, "B200", 1 << 30, generation)])
+    monkeypatch.setattr(probe, "_run_example", fail)
+    monkeypatch.setattr(onnxruntime(), "preload_dlls", lambda: None)
+    with pytest.raises(CudaUnusableError, match=cause):
+        probe.usable_gpus.__wrapped__()
+
+
 def test_each_gpu_gets_a_worker_and_a_quarter_of_the_smallest_one_s_memory(monkeypatch, toy):
-    monkeypatch.setattr(devices, "usable_gpus", lambda: [Gpu(0, "Large", 960 * MIB), Gpu(1, "Small", 96 * MIB)])
+    gpus = [Gpu(0, "Large", 960 * MIB, (9, 0)), Gpu(1, "Small", 96 * MIB, (7, 5))]
+    monkeypatch.setattr(devices, "usable_gpus", lambda: gpus)
     assert devices.choose_device("auto") == ("cuda", "CUDA works on Large, Small")
     backend = devices.open_backend([toy], Options(device="cuda"), lambda: False)
     assert (backend.workers, backend.kv_memory_bytes, backend.cheap_pools) == (2, 48 * MIB, False)

@@ -14,6 +14,7 @@ from tolka import Translator
 from tolka.export.exporter import export_bundle
 from tolka.model.checkpoint import load_checkpoint, save_checkpoint
 from tolka.service.engine.bundle import Bundle
+from tolka.service.engine.cuda.memory import moves_for
 from tolka.service.engine.cuda.pool import CudaPool, CudaSessions
 from tolka.service.engine.cuda.provider import Provider
 from tolka.service.engine.runtime import onnxruntime, session_options
@@ -23,6 +24,7 @@ from tolka.service.tokenizer import Tokenizer
 LARGEST = float(np.finfo(np.float16).max)
 
 
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=[pytest.mark.gpu, pytest.mark.slow])])
 def test_t5_translates_as_the_cpu_does_in_float32(t5_half, t5_float32_bundle, device):
     def translations(folder, device):
         with Translator(folder, device=device, threads=1) as translator:
@@ -48,6 +50,19 @@ def test_every_family_translates_and_aligns(family, toy_for, device):
             assert translator.explain(texts[0], target, source=source).alignment
 
 
+@pytest.mark.parametrize("family", ["marian", pytest.param("nllb", marks=pytest.mark.slow)])
+def test_the_output_layer_suits_tensor_cores_and_offers_only_real_tokens(family, toy_for):
+    checkpoint, bundle = toy_for(family, "float16")
+    size = load_checkpoint(str(checkpoint)).model.config.vocabulary_size
+    graph = typed_graph(bundle, "step")[0].graph
+    shapes = {each.name: list(each.dims) for each in graph.initializer}
+    last = [node for node in graph.node if node.op_type == "Gemm"][-1]
+    assert size % 8 and shapes[last.input[1]][0] == size + -size % 8
+    pool = CudaPool(bundle.manifest.shape, CudaSessions.open(bundle, Provider("cpu"), 8))
+    pool.write_sources(0, [[token, 5] for token in range(8)])
+    assert pool.step(*np.array([range(8), [0] * 8, [2] * 8], np.int32))[0].max() < size
+
+
 class Watched:
     """A graph that reports the peak of each of its float16 tensors, computed in float32.
 
@@ -55,8 +70,8 @@ class Watched:
     leave no infinity behind. A magnitude shows it either way.
     """
 
-    def __init__(self, bundle, name):
-        model, types = typed_graph(bundle, name)
+    def __init__(self, bundle, name, moves):
+        model, types = typed_graph(bundle, name, moves)
         graph, self.peak = model.graph, 0.0
         onnx.load_external_data_for_model(model, str(bundle.folder))
         for weight in graph.initializer:
@@ -92,9 +107,11 @@ class Watched:
 def peaks(bundle, sentences):
     """The largest float16 magnitude in the encoder and in the decoder, as the sentences are translated."""
     manifest, tokenizer = bundle.manifest, Tokenizer.load(bundle.folder)
-    encode, step, copy = (Watched(bundle, name) for name in ("encode", "step", "copy"))
     shape = manifest.shape.model_copy(update={"cache_type": "float32"})
-    pool = CudaPool(shape, len(sentences), CudaSessions(Provider("cpu"), encode, step, copy))
+    moves = moves_for(shape, len(sentences))
+    encode, step = Watched(bundle, "encode", moves), Watched(bundle, "step", moves)
+    move = Provider("cpu").session(moves.graph(), None, device_only=True)
+    pool = CudaPool(shape, CudaSessions(Provider("cpu"), len(sentences), encode, step, move))
     prefix = manifest.languages.targets[0].source_prefix
     sources = [[*prefix, *tokenizer.encode(each), manifest.tokens.end] for each in sentences]
     pool.write_sources(0, sources)

@@ -24,7 +24,7 @@ def test_the_kernel_table_is_for_the_installed_onnxruntime():
     assert onnxruntime().__version__.startswith(f"{ONNXRUNTIME}.")
 
 
-@pytest.mark.parametrize("name", ["encode", "step", "copy", "inspect"])
+@pytest.mark.parametrize("name", ["encode", "step", "move", "inspect"])
 def test_every_node_has_a_cuda_kernel(bundle, name):
     model, types = typed_graph(bundle, name)
     assert [(each.domain, each.version) for each in model.opset_import] == [("", OPSET)]
@@ -41,7 +41,7 @@ def test_every_node_has_a_cuda_kernel(bundle, name):
             assert len({types[tensor] for tensor in node.input[:4] if tensor}) == 1
 
 
-@pytest.mark.parametrize("name", ["step", "copy"])
+@pytest.mark.parametrize("name", ["step", "move"])
 def test_the_host_has_no_part_in(bundle, name):
     graph = typed_graph(bundle, name)[0].graph
     constants = {each.name for each in graph.initializer}
@@ -56,7 +56,7 @@ def test_the_host_has_no_part_in(bundle, name):
 
 @pytest.mark.parametrize(
     ("name", "side", "operator"),
-    [("step", "target", "TensorScatter"), ("encode", "pool", "ScatterND"), ("copy", "pool", "ScatterND")],
+    [("step", "target", "TensorScatter"), ("encode", "pool", "ScatterND")],
 )
 def test_caches_go_straight_through_their_scatter(bundle, name, side, operator):
     """With any node between, the scatter would have a buffer of its own, and the whole cache would be copied."""

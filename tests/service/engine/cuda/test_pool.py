@@ -1,11 +1,15 @@
 """The device pool against PyTorch, whatever its rows have held and whoever shares the batch."""
 
+from functools import partial
+from itertools import takewhile
+
 import numpy as np
 import pytest
 import torch
 
 from tolka.export.graphs.choice import ExactChoice
 from tolka.model.checkpoint import load_checkpoint
+from tolka.service.engine.cuda import pool
 from tolka.service.engine.cuda.pool import CudaPool, CudaSessions
 from tolka.service.engine.cuda.provider import Provider
 from tolka.service.engine.devices import choose_device
@@ -18,7 +22,7 @@ class Rows:
     """Drives a pool with random tokens, and remembers what each row should hold."""
 
     def __init__(self, bundle, provider):
-        self.pool = CudaPool(bundle.manifest.shape, ROWS, CudaSessions.open(bundle, provider))
+        self.pool = CudaPool(bundle.manifest.shape, CudaSessions.open(bundle, provider, ROWS))
         self.pool.capture()
         self.random = np.random.default_rng(0)
         self.sources, self.targets = [], []
@@ -37,7 +41,9 @@ class Rows:
         for origin, destination in pairs:
             source, target = self.sources[origin], self.targets[origin]
             held = self.sources[destination : destination + 1] == [source]
-            copies.append(RowCopy(origin, destination, len(target), 0 if held else len(source)))
+            same = map(int.__eq__, target, self.targets[destination] if held else [])
+            shared = sum(takewhile(bool, same))
+            copies.append(RowCopy(origin, destination, len(target), 0 if held else len(source), shared))
             self.sources[destination : destination + 1] = [source]
             self.targets[destination : destination + 1] = [list(target)]
         self.pool.copy_rows(copies)
@@ -103,6 +109,29 @@ def test_rows_are_forked_and_moved(rows, check_step):
     check_step()
 
 
+def test_a_row_is_moved_before_a_new_sentence_takes_its_place(rows, check_step):
+    rows.join(9, 6, 21)
+    rows.step()
+    rows.copy((2, 0))
+    rows.keep(2)
+    rows.join(17)
+    check_step()
+
+
+def test_beams_fork_within_the_step_s_own_run(rows, check_step, monkeypatch):
+    monkeypatch.setattr(pool, "_run", partial(count_runs, runs := [], pool._run))
+    rows.join(14, 6)
+    for pairs in ([(0, 2), (1, 3)], [(2, 0)], [(1, 3), (0, 2)]):
+        rows.step()
+        rows.copy(*pairs)
+        check_step()
+    assert len(runs) == 1  # the encoder's
+
+
+def count_runs(runs, run, *arguments, **inputs):
+    runs.append(run(*arguments, **inputs))
+
+
 def test_the_longest_source_and_target_fit_in_the_last_row(toy, rows, check_step):
     shape = toy.manifest.shape
     rows.join(*[2] * (ROWS - 1), shape.max_source_tokens)
@@ -114,7 +143,7 @@ def test_the_longest_source_and_target_fit_in_the_last_row(toy, rows, check_step
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("name", ["toy", "t5_half"])
+@pytest.mark.parametrize("name", ["toy", "toy_half", pytest.param("t5_half", marks=pytest.mark.slow)])
 def test_cuda_graphs_change_nothing(name, request):
     device = choose_device("cuda").device
 
