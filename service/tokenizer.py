@@ -5,6 +5,7 @@ The two are kept apart because most families number pieces differently from thei
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import repeat
@@ -25,6 +26,8 @@ TARGET_FILE = "target.spm"
 WORD_START = "▁"
 _BYTE_RUN = re.compile(r"(?:<0x[0-9A-F]{2}>)+")
 _REMEMBERED_CHARACTERS = 8192
+_JOINERS = "\u200c\u200d"  # they shape the letters around them, and models have learned to read without them
+_MEANINGFUL_FORMS = ("<super>", "<sub>", "<fraction>", "<circle>", "<square>", "<font>")  # 10² is not 102
 
 Span = tuple[int, int, int]
 """A token's id, and the half-open range of code points that it covers."""
@@ -47,7 +50,8 @@ class Tokenizer:
         self._source = SentencePieceProcessor.from_proto(source)
         self._target = self._source if target in (None, source) else SentencePieceProcessor.from_proto(target)
         self._has_bytes = "<0x00>" in self._ids
-        self.can_spell = lru_cache(_REMEMBERED_CHARACTERS)(self._survives_round_trip)
+        self.can_spell = lru_cache(_REMEMBERED_CHARACTERS)(self._is_read)
+        self.can_write = lru_cache(_REMEMBERED_CHARACTERS)(self._is_written)
 
     @classmethod
     def from_sentencepiece(cls, model: bytes) -> Self:
@@ -132,7 +136,19 @@ class Tokenizer:
         tokens = self._number(cut["pieces"])
         return [(token, start, end) for token, (start, end) in zip(tokens, cut["offsets"], strict=True)]
 
-    def _survives_round_trip(self, character: str) -> bool:
+    def _is_read(self, character: str) -> bool:
+        """Whether the model reads this character: as it is, or in a normal form that means the same."""
+        if self._is_written(character):
+            return True
+        tokens = self.encode(character)
+        if character == UNKNOWN or self._unknown in tokens:
+            return False
+        if not (read := self.decode(tokens)):
+            return character in _JOINERS
+        form = unicodedata.decomposition(character)
+        return bool(form) and (not form.startswith(_MEANINGFUL_FORMS) or character in "ªº") and read != "..."
+
+    def _is_written(self, character: str) -> bool:
         """Whether the model can both read this character and write it back unchanged."""
         # Alone, a space would be trimmed. Doubled ones are merged, so a space needs a case of its own.
         if character == " ":

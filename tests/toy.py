@@ -135,7 +135,7 @@ def _lessons(family: str) -> list[tuple[str, str, str, str]]:
     return [(s, t, _say(m, s), _say(m, t)) for s, t in PAIRS[family] for m in _MEANINGS[_HELD_OUT:]]
 
 
-def _train(model: torch.nn.Module, logits: Callable, examples: list[Example], start: int, pad: int) -> None:
+def train(model: torch.nn.Module, logits: Callable, examples: list[Example], start: int, pad: int) -> None:
     def padded(rows: list[list[int]], value: int) -> Tensor:
         return pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=value)
 
@@ -165,7 +165,7 @@ def _train_in_transformers(family: str, model, tokenizer) -> None:
         tokenizer.tgt_lang = getattr(tokenizer, "src_lang", None)
         words = tokenizer(text_target=translation, add_special_tokens=False).input_ids
         examples.append((ids, [*forced, *words, tokenizer.eos_token_id]))
-    _train(model, logits, examples, model.config.decoder_start_token_id, model.config.pad_token_id)
+    train(model, logits, examples, model.config.decoder_start_token_id, model.config.pad_token_id)
 
 
 def _shuffled_pieces(*models: bytes) -> list[str]:
@@ -265,7 +265,7 @@ def _tolka(family: str, folder: Path) -> None:
         Config(len(tokenizer), encoder_layers=1, decoder_layers=2, embedding_scale=_WIDTH**0.5, **sizes)
     )
     examples = [([*tokenizer.encode(a), end], [*tokenizer.encode(b), end]) for _, _, a, b in _lessons(family)]
-    _train(model, model, examples, start, pad)
+    train(model, model, examples, start, pad)
     languages = Languages(sources=(LanguageCue(tag="de"),), targets=(LanguageCue(tag="en"),))
     tokens = SpecialTokens(start=start, end=end, banned=(start, pad))
     save_checkpoint(folder, model, tokenizer, languages, tokens, licence="cc0-1.0")

@@ -1,9 +1,11 @@
 """An admitted request's way: find each text's route, go through English if need be, split, translate."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
+import re
+from collections import ChainMap
+from collections.abc import AsyncGenerator, Callable, Hashable, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import groupby, starmap
 from statistics import fmean
@@ -13,17 +15,20 @@ from tolka.service.engine.scheduling.submission import Caller
 from tolka.service.messages import Alternative, Request, Translation
 from tolka.service.pipeline.admission import Admission, Ticket
 from tolka.service.pipeline.catalogue import Catalogue, Route
+from tolka.service.pipeline.mixed import MixedSplitter, of_a_paragraph
 from tolka.service.pipeline.routing import Hop
 from tolka.service.pipeline.task import Task
 from tolka.service.pipeline.window import Part, Plan, in_order
-from tolka.service.text import detection
+from tolka.service.text import detection, values
 from tolka.service.text.formats import Format
+from tolka.service.text.rules import LanguageRules
 from tolka.service.text.split.passages import SentenceSplitter
 
 T = TypeVar("T")
 
 _SEGMENTS_AHEAD = {"cpu": 256, "cuda": 2048}  # for each worker, and two more: enough to keep every row busy
 _UNSTREAMED_WINDOWS = 3  # the engine sorts longer runs for a caller who waits for all, and the next must be queued
+_MAY_HAVE_PARAGRAPHS = re.compile(r"[\n\r<]\s*\S")
 
 
 class Progress(NamedTuple):
@@ -69,7 +74,11 @@ class Journey:
             return self.catalogue.route(text, self.request)
 
         texts, named = self.request.texts, self.request.source_language
-        return await self.off_loop(lambda: [route("")] * len(texts) if named else list(map(route, texts)))
+        routes = await self.off_loop(lambda: [route("")] * len(texts) if named else list(map(route, texts)))
+        hops = {id(hop): hop for route in routes for hop in route.hops}.values()
+        if cold := values.cold({cue.tag for hop in hops for cue in (hop.source, hop.target)}):
+            await asyncio.to_thread(values.warm_up, cold)
+        return routes
 
     async def translate(self, routes: list[Route]) -> AsyncGenerator[Progress]:
         """A first hop into English is taken as a caller would take it by hand."""
@@ -77,13 +86,15 @@ class Journey:
         if pivoted := [index for index, route in enumerate(routes) if len(route.hops) == 2]:
             first_hops = [routes[index]._replace(hops=routes[index].hops[:1]) for index in pivoted]
             gathered: dict[int, Progress] = {}
-            async with aclosing(self._hop([texts[index] for index in pivoted], first_hops, 1, 0.5)) as steps:
+            async with aclosing(self._hop([texts[index] for index in pivoted], first_hops, 1, 0.5, False)) as steps:
                 async for step in steps:
                     gather(gathered, step)
                     yield Progress(0, routes[0], [], self.ticket.done)
             for index, english in zip(pivoted, map(Progress.joined, gathered.values()), strict=True):
                 texts[index], routes[index] = english.text, routes[index]._replace(warnings=english.warnings)
-        async with aclosing(self._hop(texts, routes, 1 + self.request.alternatives, 0.5 if pivoted else 1)) as steps:
+        async with aclosing(
+            self._hop(texts, routes, 1 + self.request.alternatives, 0.5 if pivoted else 1, True)
+        ) as steps:
             async for step in steps:
                 yield step
 
@@ -104,10 +115,10 @@ class Journey:
             raise
 
     async def _hop(
-        self, texts: Sequence[str], routes: Sequence[Route], versions: int, weight: float
+        self, texts: Sequence[str], routes: Sequence[Route], versions: int, weight: float, is_last: bool
     ) -> AsyncGenerator[Progress]:
         """Each route's last, which is this share of the request's work."""
-        plans = await self.off_loop(lambda: self._plan(texts, routes))
+        plans = await self.off_loop(lambda: self._plan(texts, routes, is_last))
         window = _SEGMENTS_AHEAD[self.catalogue.device] * (self.catalogue.engine.workers + 2)
         window *= 1 if self.caller.streaming else _UNSTREAMED_WINDOWS
         index, unsent = 0, sum(len(plan.document) + bool(plan.warnings or not plan.document) for plan in plans)
@@ -119,16 +130,35 @@ class Journey:
                     unsent -= len(parts)
                     yield Progress(index, routes[index], parts, min(self.ticket.done, 1.0) if unsent else 1.0)
 
-    def _plan(self, texts: Sequence[str], routes: Sequence[Route]) -> list[Plan]:
-        @cache
-        def tools(hop: Hop, is_second: bool) -> tuple[Task, SentenceSplitter]:
-            # A first hop has put the glossary's terms in, and the second must leave them alone.
-            glossary: Mapping[str, str] = self.request.glossary
-            glossary = {term: term for term in glossary.values() if term.strip()} if is_second else glossary
-            return (task := self.task(hop)), SentenceSplitter(task, hop.source.tag, hop.target.tag, glossary)
+    def _plan(self, texts: Sequence[str], routes: Sequence[Route], is_last: bool) -> list[Plan]:
+        request, task, read = self.request, cache(self.task), Format(self.request.format).read
+        rerouted: dict[Hashable, Sequence[Task]] = {}
 
-        plans, read = [], Format(self.request.format).read
-        for text, (_, hops, _, warnings) in zip(texts, routes, strict=True):
-            task, splitter = tools(hops[-1], len(hops) == 2) if hops else (None, None)
-            plans.append(Plan(read(text, splitter) if splitter else [text], warnings, task))
-        return plans
+        @cache
+        def splitter(hops: tuple[Hop, ...], is_second: bool = False) -> SentenceSplitter:
+            # A first hop has put the glossary's terms in, and the second must leave them alone.
+            glossary = {term: term for term in request.glossary.values() if term.strip()} if is_second else None
+            tasks = rerouted[hops] = list(map(task, hops))
+            return SentenceSplitter(tasks[0], hops[0].source.tag, hops[-1].target.tag, glossary or request.glossary)
+
+        def reroute(text: str) -> Route:
+            return self.catalogue.route(text, replace(request, format=Format.TEXT))
+
+        def plan(text: str, route: Route) -> Plan:
+            hops, warnings = route.hops[-1:], route.warnings
+            own = splitter(hops, len(route.hops) == 2) if hops else None
+            tasks = ChainMap[Hashable, Sequence[Task]]({None: rerouted.get(hops, ())}, rerouted)
+            if request.source_language or not _MAY_HAVE_PARAGRAPHS.search(text):
+                return Plan(read(text, own) if own else [text], warnings, tasks)
+            source, target = (
+                (own.source, own.target_tag) if own else (LanguageRules(route.source_language), request.target_language)
+            )
+            mixed = MixedSplitter(source, target, own, reroute if is_last else None, splitter)
+            document = read(text, mixed)
+            if not own:
+                warnings = tuple(map(of_a_paragraph, warnings)) if mixed.is_rerouted else warnings
+            if not own and not mixed.is_rerouted:
+                return Plan([text], warnings, tasks)
+            return Plan(document, tuple(dict.fromkeys([*warnings, *mixed.warnings])), tasks)
+
+        return list(map(plan, texts, routes))

@@ -10,10 +10,11 @@ from tolka.service.engine.scheduling.submission import Caller
 from tolka.service.pipeline.routing import Hop
 from tolka.service.quirks import quirks_of
 from tolka.service.text.checks.attempt import Output
-from tolka.service.text.words import primary_language
+from tolka.service.text.rules import LanguageRules, rules_for
 from tolka.service.tokenizer import Tokenizer
 
 _LENGTH_FACTOR, _LENGTH_MARGIN = 2, 32  # a translation longer than this, in tokens, is a runaway
+_WARINESS = 1.1
 
 
 class ServedModel:
@@ -24,19 +25,36 @@ class ServedModel:
         self.max_tokens = min(shape.max_source_tokens, shape.max_target_tokens) // 2  # leaves room for a longer target
 
     async def search(
-        self, tokens: Sequence[int], hop: Hop, beam_size: int, avoid_repeats: bool, caller: Caller, follow_up: bool
+        self,
+        sentence: str,
+        tokens: Sequence[int],
+        hop: Hop,
+        beam_size: int,
+        avoid_repeats: bool,
+        caller: Caller,
+        follow_up: bool,
     ) -> Sequence[Output]:
         """Best first."""
-        manifest, quirks, language = self.bundle.manifest, self._quirks, primary_language(hop.target.tag)
+        manifest, quirks, rules = self.bundle.manifest, self._quirks, rules_for(hop.target.tag)
         source = (*hop.source_prefix, *tokens, manifest.tokens.end)
         max_tokens = min(manifest.shape.max_target_tokens, _LENGTH_FACTOR * len(source) + _LENGTH_MARGIN)
         query = Query(source, max_tokens, beam_size, hop.target.target_prefix, avoid_repeats, quirks.detours)
         return [
             Output(
-                quirks.fill_gaps(self.tokenizer.decode(found.tokens), language),
+                self._write(found.tokens, sentence, tokens, rules),
                 found.complete,
                 quirks.doubts(found.tokens, found.score, after_search=found.strayed or beam_size > 1),
                 found.score,
+                quirks.doubts(found.tokens, found.score * _WARINESS, after_search=found.strayed or beam_size > 1),
             )
             for found in await self.mailbox.result(self.engine.submit(self.bundle, query, caller, follow_up))
         ]
+
+    def _write(self, tokens: Sequence[int], sentence: str, source: Sequence[int], rules: LanguageRules) -> str:
+        """With what the tokenizer's normal form has lost put back."""
+        text = self.tokenizer.decode(tokens)
+        if not sentence.isascii() and text == self.tokenizer.decode(source):
+            return sentence
+        for character, place in rules.spellings:
+            text = text if self.tokenizer.can_write(character) else place.sub(character, text)
+        return self._quirks.fill_gaps(text, rules.code)

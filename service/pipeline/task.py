@@ -1,7 +1,7 @@
 """What one request asks of one model, by way of the cache and on its ticket's account."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from tolka.service.engine.scheduling.submission import Caller
 from tolka.service.messages import WordLink
@@ -38,27 +38,62 @@ class Task:
 
         async def search() -> Sequence[Output]:
             tokens = self._tokenised.pop(sentence, None) or self.model.tokenizer.encode(sentence)
-            found = await self.model.search(tokens, hop, beam_size, another_way, self.caller, follow_up)
+            found = await self.model.search(sentence, tokens, hop, beam_size, another_way, self.caller, follow_up)
             self._ticket.count_search(sentence, beam_size)
             return found
 
         key = Key(sentence, (hop.model, hop.source.tag, hop.target.tag, beam_size, another_way))
         return await self._cache.get(key, self.caller.short, search)
 
+    async def align(self, sentence: str, translation: str) -> tuple[WordLink, ...]:
+        return (await explain(self.model, self.hop, self.caller, sentence, translation)).alignment
+
+
+Tasks = Mapping[Hashable, Sequence[Task]]
+"""A text's, by route. None stands for the text's own."""
+
 
 @dataclass(slots=True)
 class Reading:
     """The model that one segment's tries are given. At another `rank`, it answers from the same searches."""
 
-    task: Task
+    tasks: Tasks
     rank: int = 0
-    searched: dict[tuple[str, bool], Sequence[Output]] = field(default_factory=dict)
+    searched: dict[tuple[Task, str, bool], Sequence[Output]] = field(default_factory=dict)
+    route: Hashable = None
+
+    def by_way_of(self, route: Hashable) -> "Reading":
+        return replace(self, route=route)
 
     async def translate(self, sentence: str, *, another_way: bool = False) -> Output:
-        if (sentence, another_way) not in self.searched:
-            self.searched[sentence, another_way] = await self.task.search(sentence, another_way, bool(self.searched))
-        best, *_ = found = self.searched[sentence, another_way]
-        return found[min(self.rank, len(found) - 1)]._replace(doubtful=best.doubtful) if self.rank else best
+        *first, last = self.tasks[self.route]
+        if first:
+            english, *_ = await self._search(first[0], sentence, another_way)
+            if not english.complete or not 0 < last.count_tokens(english.text) <= last.max_tokens:
+                return english._replace(complete=False)
+            sentence = english.text
+        best, *_ = found = await self._search(last, sentence, another_way)
+        return (
+            found[min(self.rank, len(found) - 1)]._replace(doubtful=best.doubtful, shaky=best.shaky)
+            if self.rank
+            else best
+        )
 
     async def align(self, sentence: str, translation: str) -> tuple[WordLink, ...]:
-        return (await explain(self.task.model, self.task.hop, self.task.caller, sentence, translation)).alignment
+        *first, last = self.tasks[self.route]
+        if not first:
+            return await last.align(sentence, translation)
+        english = (await self._search(first[0], sentence, another_way=False))[0].text
+        if last.count_tokens(english) > last.max_tokens:
+            return ()
+        sources = {link.target_start: link for link in await first[0].align(sentence, english)}
+        return tuple(
+            WordLink(source.source_start, source.source_end, link.target_start, link.target_end)
+            for link in await last.align(english, translation)
+            if (source := sources.get(link.source_start))
+        )
+
+    async def _search(self, task: Task, sentence: str, another_way: bool) -> Sequence[Output]:
+        if (key := (task, sentence, another_way)) not in self.searched:
+            self.searched[key] = await task.search(sentence, another_way, bool(self.searched))
+        return self.searched[key]

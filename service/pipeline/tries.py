@@ -1,18 +1,20 @@
 """Translates the parts of a document. A sentence is tried, checked and remedied until a try can be kept."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple, Protocol
 
 from tolka.service.messages import TranslationWarning, WarningKind, WordLink
 from tolka.service.text.checks import CHECKS, UNUSUAL_LENGTHS, Check
 from tolka.service.text.checks.attempt import Output, Try
+from tolka.service.text.checks.wording import invents
 from tolka.service.text.chunks import raw_of
-from tolka.service.text.document import Document, Group, Segment
+from tolka.service.text.document import Document, Group, Rerouted, Segment
 from tolka.service.text.restore.restoring import restore
 from tolka.service.text.restore.tagging import NeedsAlignmentError, NoPlaceError
 from tolka.service.text.restore.tidying import tidy
 from tolka.service.text.split.sentences import Sentence
+from tolka.service.text.words import ends_unspaced
 
 _AT_ONCE = 32  # one huge paragraph must not flood the model's queue
 _LONGEST_FINISHED_ON_LOOP = 4000  # characters
@@ -31,6 +33,8 @@ class Model(Protocol):
 
     async def align(self, sentence: str, translation: str) -> tuple[WordLink, ...]:
         """Link each word of the translation to its likeliest source word. Costs most of a translation."""
+
+    def by_way_of(self, route: Hashable) -> "Model": ...
 
 
 class Outcome(NamedTuple):
@@ -56,11 +60,17 @@ class Remedy(NamedTuple):
 class Tries(NamedTuple):
     model: Model
     remedies: Sequence[Remedy]
+    wary: bool = False  # these are parts of a sentence that led the model to invent, so less doubt is enough
 
     async def translate(self, segment: Segment) -> Outcome:
         if isinstance(segment, Group):
             return await self._group(segment)
+        if isinstance(segment, Rerouted):
+            return await self._replace(model=self.model.by_way_of(segment.route)).join(segment.parts)
         assert isinstance(segment, Sentence)
+        if segment.gap is not None:
+            outcome = await self.translate(segment._replace(gap=None))
+            return outcome._replace(text=outcome.text + _gap_after(outcome.text, segment))
         kept = await self.ask(segment, segment.masked.text)
         faults = _faults(kept)
         for remedy in self.remedies if faults else ():
@@ -68,13 +78,14 @@ class Tries(NamedTuple):
                 case Try() as other if (found := _faults(other)).isdisjoint(remedy.unless or ()):
                     kept, faults = other, found
                 case list() as parts:
-                    return await self.join(parts)
+                    return await self._replace(wary=self.wary or invents in faults).join(parts)
                 case Outcome() as outcome:
                     return outcome
         return await self.finish(kept, faults)
 
     async def ask(self, sentence: Sentence, source: str, another_way: bool = False, first: str = "") -> Try:
         output = await self.model.translate(source, another_way=another_way)
+        output = output._replace(doubtful=True) if self.wary and output.shaky else output
         text = tidy(sentence.masked.text, output.text, sentence.context.target, is_fragment=sentence.is_fragment)
         return Try(sentence, source, output, text, another_way, first or source)
 
@@ -124,6 +135,13 @@ class Tries(NamedTuple):
             if text is not None:
                 return outcome._replace(text=text)
         return Outcome(group.source, (SOURCE_KEPT,))
+
+
+def _gap_after(translation: str, sentence: Sentence) -> str:
+    """A sentence that comes back as it was keeps its gap. Thai has no space between words, but has one here."""
+    if translation == "".join([part for part in raw_of(sentence.chunks) if isinstance(part, str)]):
+        return sentence.gap or ""
+    return "" if ends_unspaced(translation) and not sentence.context.target.spaces_sentences else " "
 
 
 def _faults(attempt: Try) -> set[Check]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tolka.service.messages import TranslationWarning
 from tolka.service.pipeline.remedies import REMEDIES
-from tolka.service.pipeline.task import Reading, Task
+from tolka.service.pipeline.task import Reading, Tasks
 from tolka.service.pipeline.tries import Outcome, Tries
 from tolka.service.text.document import Document, Segment
 
@@ -20,7 +20,7 @@ class Plan(NamedTuple):
 
     document: Document
     warnings: tuple[TranslationWarning, ...]  # of its way so far
-    task: Task | None = None  # None: the document has no segments
+    tasks: Tasks
 
 
 class Part(NamedTuple):
@@ -38,11 +38,11 @@ async def in_order(
     """
     total = sum(part.size for plan in plans for part in plan.document if not isinstance(part, str))
 
-    async def translate(index: int, segment: Segment, task: Task) -> Part:
-        best = Reading(task)
+    async def translate(index: int, segment: Segment, tasks: Tasks) -> Part:
+        best = Reading(tasks)
         found = [await Tries(best, REMEDIES).translate(segment)]
         for rank in range(1, versions):
-            other = await Tries(Reading(task, rank, best.searched), REMEDIES).translate(segment)
+            other = await Tries(Reading(tasks, rank, best.searched), REMEDIES).translate(segment)
             found.append(found[0] if other.warnings else other)
         progress(segment.size / max(total, 1))
         return Part(index, found)
@@ -55,8 +55,7 @@ async def in_order(
                 if isinstance(part, str):
                     yield Part(index, [Outcome(part)])
                 else:
-                    assert plan.task
-                    yield asyncio.create_task(translate(index, part, plan.task))
+                    yield asyncio.create_task(translate(index, part, plan.tasks))
 
     unstarted, ahead, running = start_each(), deque[Part | asyncio.Task[Part]](), 0
     try:

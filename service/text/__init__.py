@@ -1,4 +1,4 @@
 """Text -> sentences, and their translations -> text. It calls no model, and imports neither `engine` nor `pipeline`.
 
-detection -> checks | restore -> split -> formats | protect -> units -> chunks -> document | rules -> words
+detection -> checks | restore -> split -> formats | protect -> units | values -> chunks -> document | rules -> words
 """

@@ -16,7 +16,7 @@ import regex
 from tolka.service.messages import Detection, TranslationWarning, WarningKind
 from tolka.service.text.formats import Format
 from tolka.service.text.rules import RULES, rules_for
-from tolka.service.text.sampling import sample_words
+from tolka.service.text.sampling import own_words, sample_words
 from tolka.service.text.words import has_words, primary_language
 
 _LISTED = 3
@@ -24,6 +24,7 @@ _LISTED = 3
 _COUNTED_AS = {"pcm": "en", "wuu": "zh", "yue": "zh", "ary": "ar", "arz": "ar", "hbo": "he", "nn": "no", "nb": "no"}
 _NO_LANGUAGE = "zxx"
 _DECISIVE_ODDS = 30.0  # against the likeliest served language, before a text is left untranslated
+_SHORTEST_JUDGED = 12  # characters, of a paragraph
 
 _CAPITALISED = regex.compile(r"(?<!\w)[\p{Lu}&&\p{Latin}][\w'’-]*", regex.V1)
 _loading = threading.Lock()
@@ -65,6 +66,13 @@ def choose_source(text: str, format: Format, served_sources: Sequence[str], targ
         return Choice(target, confidence, TranslationWarning(WarningKind.ALREADY_TARGET_LANGUAGE, message))
     message = f"The text seems to be in '{language}', which is not served for this target, so it was not translated."
     return Choice(language, confidence, TranslationWarning(WarningKind.UNSERVED_LANGUAGE, message))
+
+
+def is_plainly_not(paragraph: str, language: str) -> bool:
+    if len(paragraph) < _SHORTEST_JUDGED and paragraph.isascii():
+        return False
+    sample, label = own_words(paragraph), _label(language)
+    return _rules_out(label, _probabilities(sample)) and not _may_be_names(sample, label)
 
 
 def _rules_out(label: str, probabilities: dict[str, float], odds: float = _DECISIVE_ODDS) -> bool:

@@ -1,13 +1,13 @@
 """A document on its way: text that is kept as it is, between segments that need the model."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Protocol
 
 
 class Segment(Protocol):
-    """A `Sentence`, or a `Group`."""
+    """A `Sentence`, a `Group`, or `Rerouted`."""
 
     @property
     def size(self) -> int:
@@ -30,6 +30,18 @@ class Group:
         return size_of(self.parts)
 
 
+@dataclass(frozen=True, slots=True)
+class Rerouted:
+    """Parts in another language than the rest, which other models translate."""
+
+    parts: Document
+    route: Hashable
+
+    @property
+    def size(self) -> int:
+        return size_of(self.parts)
+
+
 class Vocabulary(Protocol):
     """All that this layer knows of a model."""
 
@@ -41,7 +53,7 @@ class Vocabulary(Protocol):
 
     @property
     def can_spell(self) -> Callable[[str], bool]:
-        """Whether the model can both read a character and write it back."""
+        """Whether the model reads a character, be it in a normal form."""
 
 
 def size_of(parts: Iterable[str | Segment]) -> int:

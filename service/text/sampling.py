@@ -37,7 +37,11 @@ def sample_words(text: str, format: Format) -> str:
         format.read(text[:most], listener := _Listener())
         if len(found := " ".join(listener.words)) > _ENOUGH or len(text) <= most:
             break
-    text = found if has_words(found) else " ".join(listener.keyed_words)
+    return own_words(found if has_words(found) else " ".join(listener.keyed_words))
+
+
+def own_words(text: str) -> str:
+    """Without protected spans, digits and symbols."""
     if len(text) > 3 * _SAMPLE:  # a heading or a menu may be in another language than the body
         middle = len(text) // 2
         text = f"{text[:_SAMPLE]} {text[middle : middle + _SAMPLE]} {text[-_SAMPLE:]}"

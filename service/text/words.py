@@ -5,6 +5,8 @@ import regex
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 """For use in a character class: the scripts that put no space between words."""
 
+UNSPACED_LETTER = regex.compile(f"[{UNSPACED}]")
+
 IN_WORD = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]"
 """A character of a word that ends at a space or punctuation. Needs `regex.V1`."""
 
@@ -17,6 +19,7 @@ SPACED_NUMBER = rf"{NUMBER}(?:[\s'’](?=\d{{3}}(?!\d)){NUMBER})*+"
 
 Range = tuple[int, int]
 
+_LAST = regex.compile(rf"(?r)(?P<tag><[^<>]*>)|(?P<unspaced>[。！？｡，、；：{UNSPACED}])|[\p{{STerm}},;:\p{{L}}]")
 _IN_WORD = regex.compile(IN_WORD, regex.V1)
 _TRANSLATABLE = regex.compile(rf"\p{{L}}[\p{{L}}\p{{M}}]|[{UNSPACED}\p{{Hangul}}]")
 
@@ -28,6 +31,12 @@ def is_in_word(character: str) -> bool:
 def has_words(text: str) -> bool:
     """Whether there is anything to translate. Numbers, punctuation and lone letters are not."""
     return _TRANSLATABLE.search(text) is not None
+
+
+def ends_unspaced(text: str) -> bool:
+    """Whether it ends as Chinese does, so that no space is to follow. Closing quotes and markup do not count."""
+    last = next((match for match in _LAST.finditer(text) if not match["tag"]), None)
+    return bool(last and last["unspaced"])
 
 
 def word_set(words: str) -> frozenset[str]:

@@ -103,8 +103,10 @@ def test_any_text_has_ordered_offsets_and_the_same_ids(t5, text):
     assert edges == sorted(edges)
 
 
-def test_can_spell_only_what_comes_back_unchanged(t5):
-    assert [character for character in "aZäßș€ ,😀中…ﬁ\n\xa0▁\ud800{" if t5.can_spell(character)] == list("aZäßș€ ,")
+def test_can_spell_only_what_the_model_reads_with_its_meaning(t5):
+    assert [character for character in "aZäßș€ ,😀中…ﬁ，²\n\xa0▁\ud800{" if t5.can_spell(character)] == list(
+        "aZäßș€ ,ﬁ，"
+    )
 
 
 def test_byte_pieces_spell_anything():

@@ -12,6 +12,7 @@ class Output(NamedTuple):
     complete: bool = True  # False: the length limit cut it short
     doubtful: bool = False  # the model was unsure throughout, as it is when it invents
     score: float = 0.0
+    shaky: bool = False  # nearly doubtful
 
 
 class Try(NamedTuple):

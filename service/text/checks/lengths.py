@@ -5,8 +5,11 @@ import re
 import regex
 
 from tolka.service.text.checks.attempt import Try
+from tolka.service.text.chunks import text_of
 
 _MAY_BE_WIDE = re.compile("[\u1100-\u139f\u2d80-\U0010ffff]")  # far quicker than the two below
+_INNER_STOP = regex.compile(r"(?<![\w.])(\p{L}{2,})\. (?=\p{Lu}\p{Ll}*\b)")
+_ANY_STOP = regex.compile(r"[\p{STerm},，、;](?=.*\w)")
 _SYLLABLES = regex.compile(r"[\p{Hiragana}\p{Katakana}\p{Hangul}\p{Ethiopic}]")
 _IDEOGRAPHS = regex.compile(r"\p{Han}")
 
@@ -23,6 +26,16 @@ def drops_a_clause(attempt: Try) -> bool:
     """A slight shortfall tells, where translations are known to come out longer than their sources."""
     context = attempt.sentence.context
     return context.target.code in context.source.grows_into and _length(attempt.text) < 0.92 * len(attempt.source) - 20
+
+
+def drops_a_sentence(attempt: Try) -> list[int]:
+    """Where the source may go on with a new one, after what was taken for an abbreviation, if the translation is short
+    and has no such place."""
+    if ". " not in attempt.source or _length(attempt.text) >= 0.85 * _length(attempt.source):
+        return []
+    text, titles = text_of(attempt.sentence.chunks), attempt.sentence.context.source.titles
+    starts = [match.end() for match in _INNER_STOP.finditer(text) if match[1] not in titles]
+    return starts if len(_ANY_STOP.findall(attempt.text)) < len(starts) else []
 
 
 def _length(text: str) -> int:

@@ -1,35 +1,32 @@
 """Signs that a number, a unit, a stand-in or a name did not come through."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from itertools import pairwise
 
 import regex
 
 from tolka.service.text.checks.attempt import Try
-from tolka.service.text.chunks import TAGS, Kind, text_of
-from tolka.service.text.words import NUMBER, SPACED_NUMBER, Range
+from tolka.service.text.chunks import OBJECT, TAGS, Kind, text_of
+from tolka.service.text.values import Slip, slips
+from tolka.service.text.values.conventions import conventions_of
+from tolka.service.text.words import Range
 
-_DIGIT, _NUMBER = re.compile(r"\d"), re.compile(NUMBER)
-_READINGS = _NUMBER, re.compile(SPACED_NUMBER), re.compile(r"\d+")
-_IN_TIME = re.compile(r":\d")
-_LARGEST_SPELLED_OUT = 12
+_DIGIT = re.compile(r"\d")
 _NAME = regex.compile(r"\b\p{Lu}\p{Ll}{2,}+(?:[ -]\p{Lu}\p{Ll}++)*")
+_PASCAL_CASE = regex.compile(r"(?<![A-Za-z])[A-Z][A-Za-z]*?[A-Z](?!n(?:nen)?\b)[a-z][A-Za-z]*")  # not `LehrerInnen`
+_INNER_CAPITAL = re.compile(r"[A-Z](?<=[A-Za-z].)[a-z]")
+_WORD_BEFORE_CAPITAL = re.compile(r"([A-Z][a-z]*)\.? (?=([A-Z][^\W\d]{2,}))")
 
 
-def loses_a_number(attempt: Try) -> set[str]:
-    """Those that the translation lacks, as the source writes them. Separators may differ, and times be rewritten."""
-    source, rewritten = attempt.source, attempt.sentence.context.source.rewritten_after_number
-    numbers = {
-        match[0]
-        for match in _NUMBER.finditer(source)
-        if not (source.endswith(":", 0, match.start()) or _IN_TIME.match(source, match.end()))
-        and not (rewritten and rewritten.match(source, match.end()))
-        and (len(match[0]) > 2 or int(match[0]) > _LARGEST_SPELLED_OUT)
-    }
-    found = {_digits(each) for reading in _READINGS if numbers for each in reading.findall(attempt.text)}
-    return {number for number in numbers if _digits(number) not in found}
+def changes_a_value(attempt: Try) -> list[Slip]:
+    """The numbers, times and dates that did not come through, by their places in the sentence's own text."""
+    sentence, translation = attempt.sentence, attempt.text
+    if translation.lower() == attempt.source.lower():  # a copy stays in its own language's conventions
+        return []
+    if sentence.masked.stand_ins:
+        translation = sentence.masked.naming.pattern.sub(OBJECT, translation)
+    return list(slips(text_of(sentence.chunks), translation, sentence.context.source, sentence.context.target))
 
 
 def changes_a_unit(attempt: Try) -> list[Range]:
@@ -41,6 +38,21 @@ def loses_a_stand_in(attempt: Try) -> bool:
 
 
 def loses_a_name(attempt: Try) -> list[Range]:
+    """Where a surname after a title, or the likes of `ConnectTimeout`, is gone. Other scripts rightly respell them."""
+    context, text = attempt.sentence.context, text_of(attempt.sentence.chunks)
+    names = [
+        match.span(2)
+        for match in _WORD_BEFORE_CAPITAL.finditer(text)
+        if match[1] in context.source.titles and match[2].istitle()
+        if match[2] not in context.source.titles and match[2] not in context.source.offices
+    ]
+    names += [match.span() for match in _PASCAL_CASE.finditer(text)] if _INNER_CAPITAL.search(text) else []
+    if not names or not conventions_of(context.target).is_latin:
+        return []
+    return [(start, end) for start, end in names if text[start : end - 1].lower() not in attempt.text.lower()]
+
+
+def loses_a_tagged_name(attempt: Try) -> list[Range]:
     """Where a tag holds nothing but capitalised words that are gone, one of them too rare to be a single token."""
     chunks, count_tokens = attempt.sentence.chunks, attempt.sentence.context.vocabulary.count_tokens
     if not attempt.sentence.masked.marks:
@@ -57,11 +69,10 @@ def loses_a_name(attempt: Try) -> list[Range]:
     ]
 
 
-def lost_amounts(attempt: Try) -> Iterator[Range]:
-    """Where the numbers and quantities that did not come through stand in the sentence's own text."""
-    text, lost = text_of(attempt.sentence.chunks), loses_a_number(attempt)
-    yield from _misread(text, attempt)
-    yield from (match.span() for match in _NUMBER.finditer(text) if match[0] in lost)
+def lost_amounts(attempt: Try) -> Iterator[Slip]:
+    """With the quantities whose unit changed, which stay as they stand."""
+    yield from (Slip(*each) for each in _misread(text_of(attempt.sentence.chunks), attempt))
+    yield from changes_a_value(attempt)
 
 
 def _misread(source: str, attempt: Try) -> list[Range]:
@@ -72,7 +83,3 @@ def _misread(source: str, attempt: Try) -> list[Range]:
         if quantity.search(source) and len(wrong_unit.findall(attempt.text)) > len(wrong_unit.findall(source))
         for amount in quantity.finditer(source)
     ]
-
-
-def _digits(number: str) -> str:
-    return "".join(str(unicodedata.digit(digit)) for digit in _DIGIT.findall(number))

@@ -20,6 +20,7 @@ _BLOCKS = word_set(
     " iframe label legend li link main menu meta nav noscript object ol optgroup option p pre rp rt script search"
     " section select source style summary table tbody td template textarea tfoot th thead title tr track ul video"
 )
+_PRINTS = re.compile(r"<\?(?:=|php\s+(?:echo|print|_e|esc_\w+_e|the_))")  # PHP that stands for a word
 _VOID = word_set("area base br col embed hr img input link meta param source track wbr")
 _KEPT = word_set("code kbd math pre samp svg tt var") | frozenset(RAW_TEXT_ELEMENTS)
 # The elements that a start tag ends, since their end tags may be left out.
@@ -147,7 +148,7 @@ class Flow:
         elif markup.closes:
             self._add_end_tag(markup.name, raw)
         else:
-            self.add([tag(Kind.POINT, raw)])
+            self.add([span(raw) if _PRINTS.match(raw) else tag(Kind.POINT, raw)])
 
     def finish(self) -> Document:
         self.add_boundary("")

@@ -75,6 +75,8 @@ class _Parser(HTMLParser):
         return self._record(i, super().parse_comment)
 
     def parse_pi(self, i: int) -> int:
+        if self.rawdata.startswith(("<?php", "<?="), i):  # code, which may hold `->`, and may stay open to the end
+            return self._record(i, lambda start: (end := self.rawdata.find("?>", start)) + (end >= 0) * len("?>"))
         return self._record(i, super().parse_pi)
 
     def parse_html_declaration(self, i: int) -> int:

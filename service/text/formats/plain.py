@@ -23,6 +23,8 @@ _ICU_START = regex.compile(_ICU_HEAD)
 _ICU_SYNTAX = regex.compile(rf"({_ICU_HEAD}|\{{[^{{}}]{{1,100}}\}}(*SKIP)(*FAIL)|\}}\s*+=?\w++\s*+\{{|\}}|{_COLUMN})")
 _PAIR = regex.compile(
     r"(?P<opening><(?P<name>\w{1,30})(?: [^<>]{1,500})?>)(?=\S)(?P<words>[^<>]{1,500})(?<=\S)(?P<closing></(?P=name)>)"
+    r"|(?P<opening>\[(?P<name>(?!img|code)[a-z]{1,20})(?:=[^\[\]]{1,500})?\])(?=\S)(?P<words>[^\[\]]{1,500})(?<=\S)"
+    r"(?P<closing>\[/(?P=name)\])"
     r"|(?<!\S)(?P<opening>(?P<name>\*\*?|_))(?P<words>\p{L}[\w ,.'’!?-]{1,200}?)(?<![ _])"
     r"(?P<closing>(?P=name))(?=[.,:;!?]*+(?!\S))"
 )
@@ -80,7 +82,7 @@ def _chunks(text: str) -> Iterator[Chunk]:
         yield from (literal(item[1]), tag(Kind.OPEN, "&"), literal(item[2]))
         return
     done = 0
-    if "</" in text or "*" in text or "_" in text:
+    if "</" in text or "[/" in text or "*" in text or "_" in text:
         for pair in _PAIR.finditer(text):
             opening, name, words, closing = pair.group("opening", "name", "words", "closing")
             yield from (literal(text[done : pair.start()]), tag(Kind.OPEN, opening, name))

@@ -1,1 +1,1 @@
-"""What must not be translated: spans, and the stand-ins that the model sees for them. May import `units` and below."""
+"""What must not be translated: spans, and the stand-ins that the model sees. May import `units`, `values` and below."""

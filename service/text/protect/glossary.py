@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 import regex
 
 from tolka.service.errors import InvalidRequestError
+from tolka.service.text.rules import LanguageRules
 from tolka.service.text.words import IN_WORD, is_in_word
 
 MAX_TERMS = 10_000
@@ -19,9 +20,10 @@ class Glossary:
     """Finds whole terms, the longest first. A term in lower case matches in any case; one with capitals, as written
     or in upper case."""
 
-    def __init__(self, entries: Mapping[str, str]) -> None:
+    def __init__(self, entries: Mapping[str, str], rules: LanguageRules) -> None:
         if len(entries) > MAX_TERMS:
             raise InvalidRequestError(f"The glossary has more than {MAX_TERMS:,} terms. Send fewer.")
+        self._rules = rules
         self._translations: dict[str, str] = {}
         lengths: dict[str, set[int]] = {}
         for term, translation in entries.items():
@@ -32,9 +34,9 @@ class Glossary:
                 raise InvalidRequestError("Each glossary entry needs a term and a translation of one line.")
             for spelling in (term, unicodedata.normalize("NFC", term), unicodedata.normalize("NFD", term)):
                 self._translations[spelling] = translation
-                self._translations.setdefault(spelling.upper(), translation)
+                self._translations.setdefault(rules.upper(spelling), translation)
                 first = _TOKEN.findall(spelling)[0]
-                lengths.setdefault(first.casefold(), set()).update((len(spelling), len(spelling.upper())))
+                lengths.setdefault(rules.lower(first).casefold(), set()).update((len(spelling), len(spelling.upper())))
         # Looked up by first word, so that the work per word of text does not grow with the glossary.
         self._lengths = {first: sorted(found, reverse=True) for first, found in lengths.items()}
 
@@ -44,10 +46,10 @@ class Glossary:
             return
         text = text.translate(_ALIKE)
         for token in _TOKEN.finditer(text):
-            for length in self._lengths.get(token[0].casefold(), ()):
+            for length in self._lengths.get(self._rules.lower(token[0]).casefold(), ()):
                 start, end = token.start(), token.start() + length
                 found = text[start:end]
-                translation = self._translations.get(found) or self._translations.get(found.lower())
+                translation = self._translations.get(found) or self._translations.get(self._rules.lower(found))
                 if translation and end <= len(text) and not (is_in_word(found[-1]) and is_in_word(text[end : end + 1])):
                     yield start, end, translation
                     break

@@ -7,14 +7,17 @@ from typing import NamedTuple
 import regex
 
 from tolka.service.messages import UNKNOWN
-from tolka.service.text.chunks import BREAKS, OBJECT, SPANS, TAGS, Chunk, Cursor, Kind, raw_of, span, text_of
+from tolka.service.text.chunks import BREAKS, OBJECT, SPANS, TAGS, Chunk, Cursor, Kind, literal, raw_of, span, text_of
 from tolka.service.text.document import Vocabulary, as_one
+from tolka.service.text.protect.capitals import is_shouted
 from tolka.service.text.protect.glossary import Glossary
 from tolka.service.text.protect.patterns import find_protected
+from tolka.service.text.rules import LanguageRules
 from tolka.service.text.units import Escape
+from tolka.service.text.values.conventions import Conventions
 from tolka.service.text.words import IN_WORD
 
-_WORD_OR_CHARACTER = regex.compile(rf"{IN_WORD}+|\S\p{{M}}*", regex.V1)
+_WORD_OR_CHARACTER = regex.compile(rf"{IN_WORD}[{IN_WORD}\u200c\u200d]*|\S\p{{M}}*", regex.V1)
 _DECORATION = regex.compile(r"[\p{So}\p{Cc}\p{Co}•‣›→⇒]")
 _NEVER_SPELLED = frozenset([*map(chr, range(32)), OBJECT, UNKNOWN])
 
@@ -26,12 +29,14 @@ class Protected(NamedTuple):
     replacement: str | None = None  # None: it comes back as written
 
 
-def find_spans(chunks: Sequence[Chunk], vocabulary: Vocabulary, glossary: Glossary, escape: Escape) -> list[Protected]:
+def find_spans(
+    chunks: Sequence[Chunk], vocabulary: Vocabulary, glossary: Glossary, escape: Escape, conventions: Conventions
+) -> list[Protected]:
     """What to protect. Glossary terms are listed first, so that they win a tie."""
     text = text_of(chunks)
     found = [Protected(start, end, replacement=escape(term)) for start, end, term in glossary.find(text)]
-    found += [Protected(*match) for match in find_protected(text)]
-    found += _find_unspellable(chunks, text, vocabulary)
+    found += [Protected(*match) for match in find_protected(text, conventions.decimal_sign)]
+    found += _find_unspellable(chunks, text, vocabulary, conventions.rules)
     return without_overlaps(found)
 
 
@@ -46,14 +51,16 @@ def without_overlaps(found: Iterable[Protected]) -> list[Protected]:
     return ranges
 
 
-def _find_unspellable(chunks: Sequence[Chunk], text: str, vocabulary: Vocabulary) -> Iterator[Protected]:
+def _find_unspellable(
+    chunks: Sequence[Chunk], text: str, vocabulary: Vocabulary, rules: LanguageRules
+) -> Iterator[Protected]:
     characters = set("".join([chunk.text for chunk in chunks if chunk.kind is Kind.TEXT])) - {" "}
     unspellable = (characters & _NEVER_SPELLED).union(filterfalse(vocabulary.can_spell, characters))
     if not unspellable:
         return
     # An upper-case sentence reaches the model in lower case, where more may be spellable.
-    if text.isupper():
-        unspellable = {c for c in unspellable if c == c.lower() or not all(map(vocabulary.can_spell, c.lower()))}
+    if is_shouted(text):
+        unspellable = {c for c in unspellable if c == rules.lower(c) or not vocabulary.can_spell(rules.lower(c))}
     for match in _WORD_OR_CHARACTER.finditer(text):
         if not unspellable.isdisjoint(match[0]):
             yield Protected(*match.span(), Kind.ORNAMENT if _DECORATION.match(match[0]) else Kind.SPAN)
@@ -67,7 +74,7 @@ def protect(chunks: Sequence[Chunk], ranges: Iterable[Protected]) -> list[Chunk]
         result += cursor.take_widthless(TAGS)
         inside = cursor.take(end)
         if replacement is not None:
-            result += _replace(inside, replacement)
+            result += _replace(inside, literal(replacement) if kind is Kind.TEXT else span(replacement))
         elif len(inside) == 1:
             result.append(span(inside[0].raw, kind))
         else:
@@ -75,10 +82,10 @@ def protect(chunks: Sequence[Chunk], ranges: Iterable[Protected]) -> list[Chunk]
     return result + cursor.take_rest()
 
 
-def _replace(inside: list[Chunk], replacement: str) -> list[Chunk]:
+def _replace(inside: list[Chunk], replacement: Chunk) -> list[Chunk]:
     markup = [chunk for chunk in inside if chunk.kind in TAGS or chunk.kind in BREAKS]
     opened = next((index for index, chunk in enumerate(markup) if chunk.kind is not Kind.OPEN), len(markup))
-    return [*markup[:opened], span(replacement), *markup[opened:]]
+    return [*markup[:opened], replacement, *markup[opened:]]
 
 
 def _absorb_tags(result: list[Chunk], inside: list[Chunk], cursor: Cursor, kind: Kind) -> None:

@@ -8,6 +8,7 @@ import regex
 from tolka.service.text.chunks import SPACES, SPANS, Chunk, Kind, text_of
 from tolka.service.text.document import Vocabulary
 from tolka.service.text.protect import capitals
+from tolka.service.text.rules import LanguageRules
 from tolka.service.text.words import Range, is_in_word
 
 
@@ -57,7 +58,7 @@ class Masked(NamedTuple):
         return complete and [name for name in found if name in ordered] == ordered
 
 
-def mask(chunks: Sequence[Chunk], vocabulary: Vocabulary, naming: Naming = USUAL_NAMES) -> Masked:
+def mask(chunks: Sequence[Chunk], vocabulary: Vocabulary, rules: LanguageRules, naming: Naming = USUAL_NAMES) -> Masked:
     plain = text_of(chunks)
     text, position, number = "", 0, naming.first
     stand_ins: dict[str, StandIn] = {}
@@ -82,6 +83,6 @@ def mask(chunks: Sequence[Chunk], vocabulary: Vocabulary, naming: Naming = USUAL
         else:
             marks.append(Mark(len(text), chunk))
     if capitals.is_shouted(plain):
-        return Masked(capitals.lower(text, words), stand_ins, marks, naming, True, [])
-    shouted = capitals.find_shouted(text, vocabulary)
-    return Masked(capitals.lower(text, shouted), stand_ins, marks, naming, False, shouted)
+        return Masked(capitals.lower(text, words, rules), stand_ins, marks, naming, True, [])
+    shouted = capitals.find_shouted(text, vocabulary, rules)
+    return Masked(capitals.lower(text, shouted, rules), stand_ins, marks, naming, False, shouted)

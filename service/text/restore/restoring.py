@@ -42,7 +42,7 @@ def restore(sentence: Sentence, translation: str, links: Sequence[WordLink] | No
         edits += _place_markup(masked, translation, gaps, tagger)
     for start, end in masked.shouted:
         with suppress(NoPlaceError):
-            translation = capitals.upper(translation, [tagger.counterpart((start, end))])
+            translation = capitals.upper(translation, [tagger.counterpart((start, end))], sentence.context.target)
 
     document: Document = []
     done = 0
@@ -53,7 +53,7 @@ def restore(sentence: Sentence, translation: str, links: Sequence[WordLink] | No
         if isinstance(raw, str) and raw.startswith(("..", "…")) and translation[start:end] == " ":
             text = text.removesuffix(",")  # the dots at a subtitle's break take its place
         if text:
-            document.append(escape(text.upper() if masked.upper_case else text))
+            document.append(escape(sentence.context.target.upper(text) if masked.upper_case else text))
         document.append(raw)
         done = end
     return document

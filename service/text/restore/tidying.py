@@ -1,5 +1,7 @@
 """Undoing a model's habits with spaces and punctuation, above all at the edges of what it was shown."""
 
+import re
+
 import regex
 
 from tolka.service.text.rules import LanguageRules
@@ -7,6 +9,8 @@ from tolka.service.text.rules import LanguageRules
 QUOTES = '"“”'
 _ANY_QUOTE = regex.compile(r"[\"“”„«»‹›「」『』]")
 _LINE_SPACE = regex.compile(r"[^\S\xa0\u202f]|[\x00-\x1f]")  # French wants its no-break spaces
+# Before a stop or a comma, and between a sentence's end and the quote that closes it.
+_STRAY_SPACE = re.compile(r" (?=[.,](?: |$))| (?<=[.!?] )(?=[\"“”](?:[ ,.]|$))")
 _FIRST_WORD = regex.compile(r"\p{Lu}\p{Ll}*+(?=[ ,'’])")
 
 
@@ -15,6 +19,8 @@ def tidy(source: str, output: str, target: LanguageRules, *, is_fragment: bool) 
     translation = " ".join(words)
     if not source.startswith("-"):
         translation = translation.removeprefix("- ")  # a habit learned from subtitles
+    if _STRAY_SPACE.search(translation) and not _STRAY_SPACE.search(source):
+        translation = _STRAY_SPACE.sub("", translation)
     if is_fragment:
         translation = _as_fragment(source, translation, target)
     # The quotation was opened in an earlier sentence. After a digit, the mark stands for inches.

@@ -9,6 +9,7 @@ from tolka.service.text.protect.standins import Mark, Masked
 from tolka.service.text.words import UNSPACED, Range
 
 _GAP = regex.compile(rf" |(?<=[{UNSPACED}，。、！？])(?=[[{UNSPACED}]&&\p{{L}}])", regex.V1)
+_BY_A_MARK = regex.compile(r" [?!:;»]|(?<=«)")
 # In characters: how far a break moves to stay after the same punctuation, or beside the same word.
 _PUNCTUATION_PULL = 14
 _WORD_PULL = 8
@@ -17,7 +18,7 @@ _WORD_PULL = 8
 def place_spaces(masked: Masked, translation: str, barred: Container[int]) -> dict[Range, Mark] | None:
     """A gap for each break and, while gaps last, each space. None if there are more breaks than gaps."""
     breaks = [mark for mark in masked.marks if mark.chunk.kind in BREAKS]
-    spaces = [mark for mark in masked.marks if mark.chunk.kind is Kind.SPACE]
+    spaces = [mark for mark in masked.marks if mark.chunk.kind is Kind.SPACE and not _is_typographic(masked, mark)]
     if not breaks and not spaces:
         return {}
     gaps = [match.span() for match in _GAP.finditer(translation) if match.start() not in barred]
@@ -37,6 +38,11 @@ def place_spaces(masked: Masked, translation: str, barred: Container[int]) -> di
         if free := [gap for gap in gaps if gap not in placed and gap[0] < gap[1]]:
             placed[nearest(mark, free)] = mark
     return placed
+
+
+def _is_typographic(masked: Masked, mark: Mark) -> bool:
+    """Whether the source's language calls for it, as French does before `?`."""
+    return mark.chunk.raw == "\u3000" or _BY_A_MARK.match(masked.text, mark.offset) is not None
 
 
 def _distance(source: str, offset: int, translation: str, gap: Range) -> float:

@@ -20,7 +20,14 @@ _CONFUSIONS = {
 RULES = LanguageRules(
     "en",
     articles=word_set("the a an"),
+    magnitudes={"bn": 10**9, "mn": 10**6, "tn": 10**12, "lakh": 10**5, "crore": 10**7},
+    either_date_order=True,
     prior=4.0,
+    titles=word_set("Mr Mrs Ms Mx Miss Dr Prof Professor"),
+    offices=word_set(
+        "Ambassador Chair Chairman Commissioner Deputy Director Emeritus Justice Mayor Minister President Prime"
+        " Secretary Speaker Vice"
+    ),
     abbreviations=word_set("Ms Mx Mme Mlle Sen Rep Gov Gen Lt Sgt Capt Col Rev Supt incl excl approx"),
     no_abbreviations=word_set("me no ok OK art ill may miss ore") | set("abcdefghijklmnopqrstuwxyz"),  # "Roe v. Wade"
     open_ends=word_set("a an and at but by for from in of on or that the to with"),
@@ -31,7 +38,7 @@ RULES = LanguageRules(
     phrase_starts=before("after|at|before|during|for|from|in|on|since|until|with"),
     common_words=word_set("the and of with that this it you your they what have would be going"),
     grows_into=word_set("de fr ro"),
-    # "11 pm" is "23 Uhr", and "the 80s" may be spelled out.
-    rewritten_after_number=regex.compile(r"(?i)\s?[ap]\.?m\b|'?s\b|st\b|nd\b|rd\b|th\b"),
+    # "The 80s" and "the 19th" may be spelled out.
+    rewritten_after_number=regex.compile(r"(?i)['’]?s\b|st\b|nd\b|rd\b|th\b"),
     unit_confusions=tuple((regex.compile(f"(?i){a}"), regex.compile(f"(?i){b}")) for a, b in _CONFUSIONS.items()),
 )

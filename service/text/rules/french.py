@@ -4,6 +4,8 @@ from tolka.service.text.words import word_set
 RULES = LanguageRules(
     "fr",
     articles=word_set("le la les l un une du au aux"),
+    clock_words=("heures", "h"),
+    titles=word_set("M Mme Mlle Dr"),
     abbreviations=word_set("Mme Mlle"),
     clause_starts=before("et|mais"),
     small_words=word_set(

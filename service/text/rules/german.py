@@ -4,6 +4,7 @@ from tolka.service.text.words import word_set
 RULES = LanguageRules(
     "de",
     articles=word_set("der die das den dem des ein eine einen einem einer eines am im ins vom zum zur"),
+    titles=word_set("Dr Prof"),
     clause_starts=before("und|aber|oder"),
     small_words=word_set(
         "aber als am an auch auf aus bei bevor bis da damit dann das dass dem den der die doch ein eine einem einen"

@@ -1,4 +1,9 @@
 from tolka.service.text.rules.language import LanguageRules, before
 from tolka.service.text.words import word_set
 
-RULES = LanguageRules("es", articles=word_set("el la los las un una"), clause_starts=before("y|pero"))
+RULES = LanguageRules(
+    "es",
+    articles=word_set("el la los las un una"),
+    either_decimal=True,
+    clause_starts=before("y|pero"),
+)

@@ -8,6 +8,8 @@ import sentencex  # type: ignore[import-untyped]
 
 from tolka.service.text.chunks import OBJECT
 from tolka.service.text.rules import LanguageRules
+from tolka.service.text.values.conventions import conventions_of
+from tolka.service.text.words import WORD
 
 _CLOSERS = r"\"'”’“»«)\]」』）*_"
 _POSSIBLE_END = regex.compile(
@@ -20,6 +22,8 @@ _WITHOUT_QUOTES = str.maketrans(dict.fromkeys("\"'“”‘’„«»()[]「」�
 _NEXT_WORD = regex.compile(rf"[^\w{OBJECT}]{{0,8}}")
 _LAST_WORD = regex.compile(r"(?r)\w{0,20}")
 _SHORTEST_UNLIKELY_ABBREVIATION = 7
+_SMALL_NUMBER = regex.compile(r"(?r)(?<![\w.,:])\d{1,3}")
+_SPACED_LETTERS = regex.compile(r"(?<=\b\p{Ll})\.\s\p{L}\.|(?<=\b\p{Ll}\.\s\p{L})\.")
 
 _CLAUSE_ENDS = (
     regex.compile(rf"(?<=\p{{Ll}}{{4}})\p{{STerm}}[{_CLOSERS}]*\s+|[;:]\s+|[；：。]\s*|\s[-–—]+\s+"),
@@ -38,7 +42,7 @@ def sentence_starts(text: str, rules: LanguageRules) -> Iterator[int]:
             continue
         word = _next_word(text, start)
         last_word = found[0] if (found := _LAST_WORD.match(text, 0, match.start())) else ""
-        if match["stop"] == "." and last_word in rules.abbreviations:
+        if match["stop"] == "." and (last_word in rules.abbreviations or _is_within(text, match.start(), word, rules)):
             continue
         if text[word : word + 1].islower() and not _ends_before_lower_case(match[0], last_word, text):
             continue
@@ -55,6 +59,17 @@ def sentence_starts(text: str, rules: LanguageRules) -> Iterator[int]:
         index = bisect_left(agreed, match.end("stop"))
         if index < len(agreed) and agreed[index] <= word:
             yield start
+
+
+def _is_within(text: str, stop: int, following: int, rules: LanguageRules) -> bool:
+    """Whether this stop belongs to `z. B.`, to an ordinal, as in `am 3. Oktober`, or to `6 p.m. CET`."""
+    word = WORD.match(text, following)
+    if word and text.endswith(".m", 0, stop):
+        return word[0] in conventions_of(rules).zones
+    is_ordinal = _SMALL_NUMBER.match(text, 0, stop) and conventions_of(rules).has_dotted_ordinals
+    if not (is_ordinal or _SPACED_LETTERS.match(text, stop)):
+        return False
+    return not (word and word[0][0].isupper() and len(word[0]) > 1 and word[0].lower() in rules.small_words)
 
 
 def _next_word(text: str, start: int) -> int:

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import regex
 
-from tolka.service.text.chunks import BREAKS, OBJECT, TAGS, Chunk, Cursor, Kind, raw_of, text_of
+from tolka.service.text.chunks import BREAKS, OBJECT, SPANS, TAGS, Chunk, Cursor, Kind, raw_of, text_of
 from tolka.service.text.document import Document, Vocabulary, size_of
 from tolka.service.text.protect.spans import Protected, join_neighbours, protect, without_overlaps
 from tolka.service.text.protect.standins import Masked, Naming, mask
 from tolka.service.text.rules import LanguageRules
 from tolka.service.text.split.boundaries import best_cut
 from tolka.service.text.units import Escape
-from tolka.service.text.words import Range, has_words
+from tolka.service.text.words import UNSPACED_LETTER, ends_unspaced, has_words
 
 # Past these, models begin to drop clauses and confuse stand-ins, whatever length they accept.
 _MOST_TOKENS = 100
@@ -37,6 +37,7 @@ class Sentence(NamedTuple):
     masked: Masked
     context: Context
     is_fragment: bool
+    gap: str | None = None  # the space after it, or the lack of one, if its translation may need the other
 
     @property
     def size(self) -> int:
@@ -47,9 +48,16 @@ class Sentence(NamedTuple):
         few = len(self.masked.stand_ins) <= _MOST_STAND_INS
         return few and vocabulary.count_tokens(self.masked.text) <= min(vocabulary.max_tokens, _MOST_TOKENS)
 
-    def protecting(self, ranges: Iterable[Range], naming: Naming) -> "Sentence":
-        chunks = join_neighbours(protect(self.chunks, without_overlaps(Protected(*each) for each in ranges)))
-        return self._replace(chunks=chunks, masked=mask(chunks, self.context.vocabulary, naming))
+    def protecting(self, ranges: Iterable[Protected], naming: Naming) -> "Sentence":
+        return self._with(join_neighbours(protect(self.chunks, without_overlaps(ranges))), naming)
+
+    def rewording(self, ranges: Iterable[Protected]) -> "Sentence":
+        """With their replacements as ordinary text."""
+        chunks = protect(self.chunks, without_overlaps(each._replace(kind=Kind.TEXT) for each in ranges))
+        return self._with(chunks, self.masked.naming)
+
+    def _with(self, chunks: Sequence[Chunk], naming: Naming) -> "Sentence":
+        return self._replace(chunks=chunks, masked=mask(chunks, self.context.vocabulary, self.context.source, naming))
 
     def cut(self, offset: int | None = None) -> Document:
         """In two, by default at the best place near its middle."""
@@ -61,7 +69,7 @@ class Sentence(NamedTuple):
             first, second = list(self.chunks[:last]), list(self.chunks[last:])
             if not text_of(first):
                 return raw_of(self.chunks)
-        return [part for half in (first, second) for part in as_sentences(half, self.context)]
+        return with_gaps([part for half in (first, second) for part in as_sentences(half, self.context)])
 
     def around(self, fixed: Container[Kind] = TAGS | BREAKS) -> Document:
         """The words between chunks of these kinds, each run to be translated alone."""
@@ -70,8 +78,27 @@ class Sentence(NamedTuple):
         document: Document = []
         for is_fixed, run in groupby(self.chunks, lambda chunk: chunk.kind in fixed):
             chunks = list(run)
+            # A span must not run into the word after it, where the source had no spaces and the target has.
+            is_glued = document and not is_fixed and fixed == SPANS and self.context.target.spaces_sentences
+            document += [" "] * bool(is_glued and UNSPACED_LETTER.match(text_of(chunks)))
             document += raw_of(chunks) if is_fixed else as_sentences(chunks, self.context)
-        return document
+        return [*with_gaps(document), self.gap or ""]
+
+
+def with_gaps(document: Document) -> Document:
+    """Chinese and Japanese put no space between sentences. So there, each sentence takes over the gap after it."""
+    places = [index for index, part in enumerate(document) if isinstance(part, Sentence)]
+    for index in places[:-1]:
+        sentence, following = document[index : index + 2]
+        assert isinstance(sentence, Sentence)
+        if sentence.gap is not None:
+            continue
+        if ends_unspaced(sentence.masked.text):
+            if not (isinstance(following, str) and following[:1].isspace()):
+                document[index] = sentence._replace(gap="")
+        elif following == " " and not sentence.context.target.spaces_sentences:
+            document[index : index + 2] = sentence._replace(gap=" "), ""
+    return document
 
 
 def as_sentences(chunks: Sequence[Chunk], context: Context, *, is_fragment: bool = True) -> Document:
@@ -86,7 +113,7 @@ def as_sentences(chunks: Sequence[Chunk], context: Context, *, is_fragment: bool
     body = cursor.take(len(text.rstrip())) + cursor.take_widthless({Kind.CLOSE})
     if OBJECT in text:
         body = join_neighbours(body)
-    sentence = Sentence(body, mask(body, context.vocabulary), context, is_fragment)
+    sentence = Sentence(body, mask(body, context.vocabulary, context.source), context, is_fragment)
     if len(sentence.masked.marks) > _MOST_MARKS and any(chunk.kind in TAGS for chunk in body):
         inner = sentence.around(TAGS)
     else:

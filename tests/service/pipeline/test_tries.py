@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.service.text.fakes import FakeModel, run, shout
+from tests.service.text.fakes import FakeModel, run, seen_in, shout
 from tolka.service.messages import WarningKind
 from tolka.service.text.checks.attempt import Output
 from tolka.service.text.formats import Format
@@ -215,3 +215,59 @@ def test_an_amount_that_is_lost_under_every_name_stays_as_written():
 def test_a_sentence_that_needed_a_wider_search_gets_one_with_its_other_stand_ins():
     model = FakeModel(lambda text: Output(shout(text), doubtful=True), retry=lambda s: shout(s.replace("X1X", "")))
     assert run("Please open {name} today.", model).text == "PLEASE OPEN {name} TODAY."
+
+
+@pytest.mark.parametrize(
+    ("source", "wrong", "expected"),
+    [
+        ("Ask Mr. Black or Ms. White.", {"Black": "Schwarz"}, "Frag Mr. Black or Ms. White."),
+        ("Ask for a ConnectTimeout.", {"ConnectTimeout": "Zeitlimit"}, "Frag for a ConnectTimeout."),
+        ("Ask Mr President now.", {"President": "Präsident"}, "Frag Mr Präsident now."),
+    ],
+)
+def test_a_surname_or_an_identifier_that_was_translated_is_protected(source, wrong, expected):
+    def translate(text):
+        return re.sub(r"\w+", lambda word: ({"Ask": "Frag"} | wrong).get(word[0], word[0]), text)
+
+    assert run(source, FakeModel(translate)).text == expected
+
+
+def test_another_script_may_respell_a_name():
+    model = FakeModel(lambda _: "Спросите господина Блэка.")
+    assert run("Ask Mr. Black now.", model, target="ru").text == "Спросите господина Блэка."
+
+
+def test_a_sentence_that_vanishes_after_a_supposed_abbreviation_is_translated_alone():
+    known = {"We sell fig.": "Wir verkaufen Feige.", "Come and buy it.": "Komm und kauf sie."}
+    model = FakeModel(lambda text: known.get(text, "Komm und kauf sie dir."))
+    assert run("We sell fig. Come and buy it.", model).text == "Wir verkaufen Feige. Komm und kauf sie."
+
+
+def test_a_copied_phrase_is_tried_with_a_full_stop():
+    assert run("Love it", FakeModel(lambda text: {"Love it.": "Ich liebe es."}.get(text, text))).text == "Ich liebe es"
+
+
+def test_a_face_parts_the_words_around_it_unless_it_is_the_verb():
+    model = FakeModel(shout)
+    assert run("Great job :) see you soon. I <3 my dog.", model).text == "GREAT JOB :) SEE YOU SOON. I <3 MY DOG."
+    assert model.seen == ["Great job", "see you soon.", "I X1X my dog."]
+
+
+@pytest.mark.parametrize(
+    ("output", "expected"),
+    [('"Wohin? ", fragte sie.', '"Wohin?", fragte sie.'), ('Sie fragte: "Wohin" .', 'Sie fragte: "Wohin".')],
+)
+def test_a_stray_space_before_closing_punctuation_is_dropped(output, expected):
+    assert run('"Where to?" she asked.', FakeModel(lambda _: output)).text == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "format", "seen"),
+    [
+        ("[spoiler]He has it.[/spoiler]", Format.TEXT, "He has it."),
+        ("<p>Hello <?php echo $user->name; ?>, come in.</p>", Format.HTML, "Hello X1X, come in."),
+        ("<p><?php if ($a > 1): ?>Come in.<?php endif; ?></p>", Format.HTML, "Come in."),
+    ],
+)
+def test_php_and_bbcode_are_kept_from_the_model(text, format, seen):
+    assert seen_in(text, format) == [seen]

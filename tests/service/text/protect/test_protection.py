@@ -5,6 +5,7 @@ import pytest
 from tests.service.text.fakes import FakeModel, run, seen_in, shout
 from tolka.service.errors import InvalidRequestError
 from tolka.service.text.protect.glossary import Glossary
+from tolka.service.text.rules import rules_for
 
 SPANS = """
 https://example.org/wiki/Pear_(fruit)?a=1#b www.example.org/a example.org/help notes.txt
@@ -94,7 +95,7 @@ def test_glossary_terms_come_out_as_given():
 )
 def test_an_unfit_glossary_is_refused(glossary, message):
     with pytest.raises(InvalidRequestError, match=message):
-        Glossary(glossary)
+        Glossary(glossary, rules_for("en"))
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+from dataclasses import astuple
+
 import pytest
 
 from tests.service.text.fakes import FakeModel, run, shout
@@ -10,7 +12,7 @@ def test_rules_are_found_by_any_spelling_of_a_tag(tag):
 
 
 def test_a_language_with_no_rules_gets_the_cautious_ones():
-    assert rules_for("sw-KE") == LanguageRules("sw")
+    assert astuple(rules_for("sw-KE")) == astuple(LanguageRules("sw", "sw-KE"))
 
 
 def test_another_language_s_line_does_not_go_on_after_an_english_word():
