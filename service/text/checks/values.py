@@ -14,7 +14,7 @@ from tolka.service.text.words import Range
 
 _DIGIT = re.compile(r"\d")
 _NAME = regex.compile(r"\b\p{Lu}\p{Ll}{2,}+(?:[ -]\p{Lu}\p{Ll}++)*")
-_PASCAL_CASE = regex.compile(r"(?<![A-Za-z])[A-Z][A-Za-z]*?[A-Z](?!n(?:nen)?\b)[a-z][A-Za-z]*")  # not `LehrerInnen`
+_PASCAL_CASE = regex.compile(r"(?<![A-Za-z])[A-Z][A-Za-z]*?[A-Z](?!nnen\b)[a-z]{2}[A-Za-z]*")  # not `LehrerInnen`
 _INNER_CAPITAL = re.compile(r"[A-Z](?<=[A-Za-z].)[a-z]")
 _WORD_BEFORE_CAPITAL = re.compile(r"([A-Z][a-z]*)\.? (?=([A-Z][^\W\d]{2,}))")
 

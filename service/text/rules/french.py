@@ -6,7 +6,7 @@ RULES = LanguageRules(
     articles=word_set("le la les l un une du au aux"),
     clock_words=("heures", "h"),
     titles=word_set("M Mme Mlle Dr"),
-    abbreviations=word_set("Mme Mlle"),
+    abbreviations=word_set("M MM Mme Mlle"),
     clause_starts=before("et|mais"),
     small_words=word_set(
         "à alors après au avant avec bien c ce d dans de depuis des du elle en et il ils j je l la le les lorsque"
