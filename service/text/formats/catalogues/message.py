@@ -1,0 +1,141 @@
+"""One message: plain text with placeholders, ICU's choices and, from XML, inline elements."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from tolka.service.text.chunks import OBJECT, Chunk, Kind, literal
+from tolka.service.text.document import Document, Group, compact
+from tolka.service.text.formats import plain
+from tolka.service.text.formats.catalogues.plurals import CATEGORIES, plural_samples
+from tolka.service.text.rules import LanguageRules
+from tolka.service.text.units import Splitter, Unit
+
+INLINE = re.compile("[\U000f0000-\U0010fffd]")
+"""The characters that stand for inline elements in a message."""
+
+_DEEPEST_CHOICE = 8
+_COUNT = re.compile(
+    r"\{\{\s*count\s*\}\}|%?\{(?:count|n|num|number)\}|%(?:\d\$|\(\w+\))?l{0,2}[diu]|%\((?:count|n|num)\)s"
+)
+_ANY_PLACEHOLDER = re.compile(r"%(?:\d\$|\(\w+\))?s|\{\w*\}")
+_CHOICE = re.compile(r"\{\s*(\w+)\s*,\s*(plural|select|selectordinal)\s*,(?:\s*offset:\s*\d+)?")
+_BRANCH = re.compile(r"(\s*)(=?[\w-]+)(\s*\{)")
+_CHOICE_END = re.compile(r"\s*\}")
+_BRACE = re.compile("[{}]")
+
+
+class Branch(NamedTuple):
+    space: str
+    name: str
+    opening: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Messages:
+    """A splitter for catalogues."""
+
+    splitter: Splitter
+    inline: Mapping[str, Chunk] = field(default_factory=dict)
+    count: re.Pattern[str] | None = None
+    sample: int | None = None  # the number that the model is shown for the count, so that it can make words agree
+
+    @property
+    def source(self) -> LanguageRules:
+        return self.splitter.source
+
+    @property
+    def target_tag(self) -> str:
+        return self.splitter.target_tag
+
+    def translated(self, text: str, write: Callable[[str], str], raw: str | None = None) -> Document:
+        """`write` encodes its translation. `raw` is written instead if that is the same as `text`."""
+
+        def finish(translation: str) -> str:
+            return raw if raw is not None and translation == text else write(translation)
+
+        parts = compact(self._read(text, 0))
+        return (
+            [finish("".join(map(str, parts)))]
+            if all(isinstance(each, str) for each in parts)
+            else [Group(parts, finish)]
+        )
+
+    def counting(self, sample: int | None, text: str) -> "Messages":
+        is_alone = not _COUNT.search(text) and len(_ANY_PLACEHOLDER.findall(text)) == 1
+        return replace(self, count=_ANY_PLACEHOLDER if is_alone else _COUNT, sample=sample)
+
+    def split(self, unit: Unit) -> Document:
+        chunks = [part for chunk in unit.chunks for part in _cut(chunk, INLINE, self.inline.get)]
+        if self.count:
+            name = "" if self.sample is None else str(self.sample)
+            chunks = [
+                part
+                for each in chunks
+                for part in _cut(each, self.count, lambda raw: Chunk(Kind.SPAN, OBJECT, raw, name))
+            ]
+        return self.splitter.split(unit._replace(chunks=chunks))
+
+    def _read(self, text: str, depth: int) -> Document:
+        document: Document = []
+        done = 0
+        while depth < _DEEPEST_CHOICE and (choice := _CHOICE.search(text, done)):
+            branches, end = _branches(text, choice.end())
+            if not (closing := _CHOICE_END.match(text, end)):
+                break
+            document += [*plain.read(text[done : choice.start()], self), choice[0]]
+            for branch, messages in self._for_target(choice[1], choice[2], branches):
+                document += [
+                    f"{branch.space}{branch.name}{branch.opening}",
+                    *messages._read(branch.text, depth + 1),
+                    "}",
+                ]
+            document.append(closing[0])
+            done = closing.end()
+        return [*document, *plain.read(text[done:], self)]
+
+    def _for_target(self, variable: str, kind: str, branches: list[Branch]) -> Iterator[tuple[Branch, "Messages"]]:
+        given = {branch.name: branch for branch in branches}
+        count = re.compile(rf"#|\{{{variable}\}}")
+        if kind != "plural" or "other" not in given or not self.target_tag:
+            yield from (
+                (branch, self if kind == "select" else replace(self, count=count, sample=None)) for branch in branches
+            )
+            return
+        samples = plural_samples(self.target_tag)
+        for branch in branches:
+            if branch.name == "other":
+                for name in (each for each in samples if each not in given):
+                    origin = (
+                        given.get("=1", branch)
+                        if name == "one" and count.search(given.get("=1", branch).text)
+                        else branch
+                    )
+                    yield origin._replace(name=name), replace(self, count=count, sample=samples[name])
+            if branch.name in samples or branch.name not in CATEGORIES:
+                yield branch, replace(self, count=count, sample=samples.get(branch.name))
+
+
+def _branches(text: str, at: int) -> tuple[list[Branch], int]:
+    branches = []
+    while branch := _BRANCH.match(text, at):
+        depth = 1
+        for brace in _BRACE.finditer(text, branch.end()):
+            if not (depth := depth + (1 if brace[0] == "{" else -1)):
+                break
+        if depth:
+            break
+        branches.append(Branch(branch[1], branch[2], branch[3], text[branch.end() : brace.start()]))
+        at = brace.end()
+    return branches, at
+
+
+def _cut(chunk: Chunk, pattern: re.Pattern[str], make: Callable[[str], Chunk | None]) -> Iterator[Chunk]:
+    done = 0
+    for match in pattern.finditer(chunk.text) if chunk.kind is Kind.TEXT else ():
+        if made := make(match[0]):
+            yield from (literal(chunk.text[done : match.start()]), made)
+            done = match.end()
+    yield literal(chunk.text[done:]) if done else chunk
