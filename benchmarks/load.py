@@ -1,29 +1,32 @@
-"""Puts a Tolka server under load and prints how it behaves. It starts its own, on loopback, with the cache off.
+"""Puts a Tolka server under load and prints how it behaves. It starts its own, on loopback.
 
 Arrivals are open-loop: they follow a Poisson process, and do not slow down when the server does.
 """
 
 import argparse
 import asyncio
+import io
 import math
 import random
 import statistics
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AbstractContextManager, asynccontextmanager
 from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
+import aiohttp
 import grpc
 import psutil
 
-from tests.servers import PATIENCE_SECONDS, running_server
+from benchmarks.worst_requests import Ask, worst_requests
+from tests.servers import PATIENCE_SECONDS, Server, running_server
 from tolka.protos.translator_pb2 import TranslateRequest
 from tolka.protos.translator_pb2_grpc import TranslatorStub
 from tolka.service.engine.cpus import usable_cpus
-from tolka.service.options import MIB
+from tolka.service.options import MIB, Limits
 
 _CALM_SENTENCES_PER_CPU = 128  # in flight: a full batch, and as many again waiting
 _PROBE_SENTENCES = 20
@@ -32,6 +35,8 @@ _LARGE_REQUEST_SENTENCES = 500
 _ABANDONED_REQUESTS = 4
 _IDLE_CORES = 0.1
 _SAMPLE_SECONDS = 0.2
+_PROBE_SECONDS = 0.01
+_MOST_ADDED_MB, _LONGEST_PROBE_MS = 100, 100
 
 
 class Outcome(NamedTuple):
@@ -192,6 +197,58 @@ async def fairness(load: Load, options: argparse.Namespace) -> None:
     _show("CPU idle after", f"{await load.seconds_until_idle():.1f} s")
 
 
+def limits(options: argparse.Namespace) -> None:
+    """Send the costliest requests that we know, and watch memory and the health check. Fails past 100 MB or ms."""
+    worst_mb = worst_ms = 0.0
+    for name, ask in worst_requests(options.source, options.target, options.size).items():
+        if options.only and not any(part in name for part in options.only):
+            continue
+        with _server(options) as server:  # a new one, since memory that an earlier request freed would hide this one's
+            added_mb, probe_ms, outcome = asyncio.run(_watch(server, ask, options))
+        _show(name, f"{added_mb:4.0f} MB, health {probe_ms:4.0f} ms; {outcome}")
+        worst_mb, worst_ms = max(worst_mb, added_mb), max(worst_ms, probe_ms)
+    _show("worst", f"{worst_mb:4.0f} MB, health {worst_ms:4.0f} ms")
+    if worst_mb > _MOST_ADDED_MB or worst_ms > _LONGEST_PROBE_MS:
+        raise SystemExit(f"A request went past {_MOST_ADDED_MB} MB or {_LONGEST_PROBE_MS} ms.")
+
+
+async def _watch(server: Server, ask: Ask, options: argparse.Namespace) -> tuple[float, float, str]:
+    """The peak that a request adds to resident memory, the slowest health check meanwhile, and how it ended."""
+    process = psutil.Process(server.process.pid)
+    async with aiohttp.ClientSession(server.http_url) as http, _channel(server) as channel:
+
+        async def send() -> str:
+            try:
+                async with asyncio.timeout(options.patience):
+                    if isinstance(ask.body, TranslateRequest):
+                        await TranslatorStub(channel).Translate(ask.body)
+                        return "OK"
+                    headers = {"Content-Type": ask.content_type}
+                    async with http.post(ask.path, data=io.BytesIO(ask.body), headers=headers) as reply:
+                        if not reply.ok:
+                            return f"{reply.status} {(await reply.json())['error'][:60]}"
+                        return f"OK, {sum([len(part) async for part in reply.content.iter_any()]) / 1e6:.1f} MB"
+            except TimeoutError:
+                return "hung up"
+            except grpc.aio.AioRpcError as error:
+                return f"{error.code().name} {str(error.details())[:60]}"
+
+        for format in ("markdown", "html"):  # what is loaded on first use is no request's own
+            first = {"q": "The *house* is 5 years old.", "source": "auto", "target": options.target, "format": format}
+            (await http.post("/translate", json=first)).release()
+        before = peak = process.memory_info().rss
+        began, slowest, sending = time.monotonic(), 0.0, asyncio.create_task(send())
+        while not sending.done():
+            asked = time.monotonic()
+            probe = asyncio.ensure_future(http.get("/health"))
+            while not (await asyncio.wait([probe], timeout=_PROBE_SECONDS))[0]:
+                peak = max(peak, process.memory_info().rss)
+            probe.result().release()
+            slowest, peak = max(slowest, time.monotonic() - asked), max(peak, process.memory_info().rss)
+            await asyncio.sleep(_PROBE_SECONDS)
+        return (peak - before) / 1e6, 1000 * slowest, f"{time.monotonic() - began:.1f} s, {sending.result()}"
+
+
 async def _measure_calm(load: Load) -> tuple[float, float]:
     """Sentences per second, and peak MiB."""
     async with load.watching_memory() as memory:
@@ -232,13 +289,23 @@ def _show(name: str, figure: object) -> None:
 def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.load", description=__doc__)
     scenarios = parser.add_subparsers(required=True)
-    for scenario, seconds, multiple in ((overload, 60, 10), (soak, 600, 0.8), (fairness, None, None)):
+    for scenario, seconds, multiple in (
+        (overload, 60, 10),
+        (soak, 600, 0.8),
+        (fairness, None, None),
+        (limits, None, None),
+    ):
         command = scenarios.add_parser(
             scenario.__name__, help=scenario.__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
         )
         command.set_defaults(scenario=scenario)
         add = command.add_argument
-        add("corpus", type=Path, help="UTF-8 text, one sentence on each line")
+        if scenario is limits:
+            add("--size", type=int, default=Limits.max_request_bytes, help="bytes of text in each request")
+            add("--patience", type=float, default=20, help="seconds after which its caller hangs up")
+            add("--only", action="append", help="only the requests with this in their name")
+        else:
+            add("corpus", type=Path, help="UTF-8 text, one sentence on each line")
         add("--model", required=True, help="a bundle, made by `tolka export`")
         add("--from", dest="source", default="en", help="the corpus's language")
         add("--to", dest="target", default="de", help="the language to translate into")
@@ -256,17 +323,29 @@ def _parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-async def _run(address: str, process: psutil.Process, options: argparse.Namespace) -> None:
-    async with grpc.aio.insecure_channel(
-        address, [("grpc.enable_retries", 0), ("grpc.enable_http_proxy", 0)]
-    ) as channel:
-        await options.scenario(Load(channel, process, options), options)
+def _server(options: argparse.Namespace) -> AbstractContextManager[Server]:
+    """The cache would flatter throughput. It only makes `limits` harder, by answering many sentences at once."""
+    cache = [] if options.scenario is limits else ["--cache-size=0"]
+    return running_server("--model", options.model, *options.serve, *cache, "--host=127.0.0.1")
+
+
+def _channel(server: Server) -> grpc.aio.Channel:
+    settings = [("grpc.enable_retries", 0), ("grpc.enable_http_proxy", 0), ("grpc.max_receive_message_length", -1)]
+    return grpc.aio.insecure_channel(server.grpc_address, settings)
+
+
+async def _run(server: Server, options: argparse.Namespace) -> None:
+    async with _channel(server) as channel:
+        await options.scenario(Load(channel, psutil.Process(server.process.pid), options), options)
 
 
 def main() -> None:
     options = _parse_arguments()
-    with running_server("--model", options.model, *options.serve, "--cache-size=0", "--host=127.0.0.1") as server:
-        asyncio.run(_run(server.grpc_address, psutil.Process(server.process.pid), options))
+    if options.scenario is limits:
+        limits(options)
+    else:
+        with _server(options) as server:
+            asyncio.run(_run(server, options))
 
 
 if __name__ == "__main__":

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 MAX_BEAM_SIZE = 8
+MAX_GLOSSARY_TERMS = 10_000
+_MAX_NAME_CHARACTERS = 1000
 UNKNOWN = "\ufffd"  # stands in a model's output wherever it wrote its unknown token
 
 
@@ -53,6 +55,10 @@ class Request:
     alternatives: int = 0  # how many other translations to add, at most; widens the beam if need be
 
     def check(self) -> None:
+        if len(self.target_language + (self.source_language or "") + (self.model or "")) > _MAX_NAME_CHARACTERS:
+            raise InvalidRequestError(
+                f"The languages and the model are named in over {_MAX_NAME_CHARACTERS} characters."
+            )
         check_beam_size(1 if self.beam_size is None else self.beam_size)
         if not 0 <= operator.index(self.alternatives) < MAX_BEAM_SIZE:
             raise InvalidRequestError(f"Ask for 0 to {MAX_BEAM_SIZE - 1} alternatives, not {self.alternatives}.")

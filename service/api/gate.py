@@ -70,10 +70,13 @@ class Gate:
             raise UnavailableError("The server is still loading its models. Try again shortly.")
         return self._translator
 
-    def authenticate(self, key: str) -> None:
-        if self.keys.required and not self.keys.accepts(key):
+    def authenticate(self, key: str) -> int | None:
+        """The caller's tenant: one for each key. A server without keys has only one."""
+        tenant = self.keys.holder(key) if self.keys.required else None
+        if self.keys.required and tenant is None:
             cause = "The API key is not valid" if key else "This server needs an API key"
             raise self.refuse_stranger(f"{cause}. Ask its operator for one.")
+        return tenant
 
     def refuse_stranger(self, message: str) -> UnauthenticatedError:
         self.metrics.refusals.labels("unauthenticated").inc()

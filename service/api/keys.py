@@ -22,10 +22,12 @@ class ApiKeys:
     def required(self) -> bool:
         return bool(self._digests)
 
-    def accepts(self, key: str) -> bool:
+    def holder(self, key: str) -> int | None:
+        """Which of the keys this is, if any."""
         # Digests are of one length and all are compared, so the time taken tells nothing about any key.
         offered = _digest(key)
-        return sum(hmac.compare_digest(offered, digest) for digest in self._digests) > 0
+        matches = [hmac.compare_digest(offered, digest) for digest in self._digests]
+        return matches.index(True) if any(matches) else None
 
 
 def key_in(headers: Mapping[str, str]) -> str:

@@ -19,6 +19,7 @@ class Settings:
     tls_key: Path | None = None
     tls_client_ca: Path | None = None
     cors_origins: tuple[str, ...] = ()
+    allowed_hosts: tuple[str, ...] = ()
     max_connection_age_seconds: float = 300.0
     drain_delay_seconds: float = 1.0
     shutdown_timeout_seconds: float = 120.0

@@ -34,7 +34,8 @@ class Ticket:
     done: float = 0.0  # 0 to 1
     searched: float = 0.0  # work that the model has done, and that the estimate of speed has yet to count
     reader_away_since: float = math.inf
-    abandoned: bool = False
+    reader_away_seconds: float = 0.0  # in all, before that
+    began: float = 0.0
 
     @property
     def short(self) -> bool:
@@ -51,12 +52,14 @@ class Ticket:
     def waiting_for_reader(self) -> Iterator[None]:
         self.reader_away_since = time.monotonic()
         yield
+        self.reader_away_seconds += time.monotonic() - self.reader_away_since
         self.reader_away_since = math.inf
 
-    def stop_if_abandoned(self) -> None:
-        """For work in a thread, which cancelling does not reach."""
-        if self.abandoned:
-            raise asyncio.CancelledError
+    def demand(self, now: float) -> float:
+        """The remaining work, as far as more replicas would hasten it: not while it waits for its reader."""
+        if self.reader_away_since < now - _STALLED_SECONDS:
+            return 0.0
+        return self.remaining * (1 - self.reader_away_seconds / max(now - self.began, _STALLED_SECONDS))
 
 
 class Capacity(NamedTuple):
@@ -75,9 +78,15 @@ class Admission:
         self._recent_seconds = _MEMORY_SECONDS
         self._recent_work = _MEMORY_SECONDS * capacity.first_guess
         self._last_saturated: float | None = None
-        metrics.backlog_seconds.set_function(
-            lambda: (self._short_work + sum(each.remaining for each in list(self._long))) / self._speed
-        )
+        metrics.backlog_seconds.set_function(self._backlog_seconds)
+
+    @property
+    def has_limits(self) -> bool:
+        return self._limits is not None
+
+    def _backlog_seconds(self) -> float:
+        now = time.monotonic()
+        return (self._short_work + sum(each.demand(now) for each in list(self._long))) / self._speed
 
     @property
     def _speed(self) -> float:
@@ -102,6 +111,7 @@ class Admission:
         if ticket.short:
             self._short_work += ticket.work
         else:
+            ticket.began = time.monotonic()
             self._long.add(ticket)
         try:
             yield ticket

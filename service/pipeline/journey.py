@@ -12,14 +12,16 @@ from statistics import fmean
 from typing import NamedTuple, TypeVar
 
 from tolka.service.engine.scheduling.submission import Caller
-from tolka.service.messages import Alternative, Request, Translation
+from tolka.service.messages import Alternative, Request, Translation, TranslationWarning
 from tolka.service.pipeline.admission import Admission, Ticket
 from tolka.service.pipeline.catalogue import Catalogue, Route
 from tolka.service.pipeline.mixed import MixedSplitter, of_a_paragraph
 from tolka.service.pipeline.routing import Hop
 from tolka.service.pipeline.task import Task
+from tolka.service.pipeline.tries import Outcome
 from tolka.service.pipeline.window import Part, Plan, in_order
 from tolka.service.text import detection, values
+from tolka.service.text.budget import Budget, current_budget
 from tolka.service.text.formats import Format
 from tolka.service.text.rules import LanguageRules
 from tolka.service.text.split.passages import SentenceSplitter
@@ -28,7 +30,8 @@ T = TypeVar("T")
 
 _SEGMENTS_AHEAD = {"cpu": 256, "cuda": 2048}  # for each worker, and two more: enough to keep every row busy
 _UNSTREAMED_WINDOWS = 3  # the engine sorts longer runs for a caller who waits for all, and the next must be queued
-_MAY_HAVE_PARAGRAPHS = re.compile(r"[\n\r<]\s*\S")
+_MAY_HAVE_PARAGRAPHS = re.compile(r"[\n\r<][^\S\n\r]*\S")
+_MOST_LOOSE_PARTS = 2048
 
 
 class Progress(NamedTuple):
@@ -41,19 +44,33 @@ class Progress(NamedTuple):
 
     def joined(self, alternatives: int = 0) -> Translation:
         scores: dict[str, float] = {}
+        warnings: tuple[TranslationWarning, ...] = ()
         for rank in range(1 + alternatives):
-            versions = [part.versions[min(rank, len(part.versions) - 1)] for part in self.parts]
-            kept = [score for version in versions for score in version.scores]
-            scores.setdefault("".join([version.text for version in versions]), fmean(kept or [0.0]))
+            whole = _version(self.parts, rank)
+            scores.setdefault(whole.text, fmean(whole.scores or [0.0]))
+            warnings = warnings if rank else whole.warnings
         (text, score), *rest = scores.items()
-        warnings = tuple([warning for part in self.parts for warning in part.versions[0].warnings])
         others = tuple(starmap(Alternative, rest))
         return Translation(text, self.route.source_language, warnings, others, score, self.route.confidence)
 
 
+def _version(parts: Sequence[Part], rank: int) -> Outcome:
+    versions = [part.versions[min(rank, len(part.versions) - 1)] for part in parts]
+    return Outcome(
+        "".join([version.text for version in versions]),
+        tuple([warning for version in versions for warning in version.warnings]),
+        tuple([score for version in versions for score in version.scores]),
+    )
+
+
 def gather(texts: dict[int, Progress], step: Progress) -> None:
+    """A long text's parts are merged as they come, since a part takes far more memory than its words."""
     if step.parts and (earlier := texts.setdefault(step.text, step)) is not step:
-        earlier.parts.extend(step.parts)
+        parts = earlier.parts
+        parts.extend(step.parts)
+        if len(parts) > _MOST_LOOSE_PARTS:
+            ranks = range(max(len(part.versions) for part in parts))
+            parts[:] = [Part(step.text, [_version(parts, rank) for rank in ranks])]
 
 
 @dataclass(frozen=True)
@@ -64,13 +81,14 @@ class Journey:
     admission: Admission
     ticket: Ticket
     caller: Caller
+    tenant: Hashable
 
     async def routes(self) -> list[Route]:
         if not self.request.source_language and not detection.is_warm():
             await asyncio.to_thread(detection.warm_up)
 
         def route(text: str) -> Route:
-            self.ticket.stop_if_abandoned()
+            current_budget().spend(1)
             return self.catalogue.route(text, self.request)
 
         texts, named = self.request.texts, self.request.source_language
@@ -100,17 +118,21 @@ class Journey:
 
     def task(self, hop: Hop) -> Task:
         model = self.catalogue.models[hop.model]
-        return Task(model, self.catalogue.cache, hop, self.beam_size, self.caller, self.ticket)
+        return Task(model, self.catalogue.cache, hop, self.beam_size, self.caller, self.ticket, self.tenant)
 
-    async def off_loop(self, work: Callable[[], T]) -> T:
-        """A long text is handled in a thread, so that health checks and other callers need not wait for it."""
-        if self.ticket.short:
-            return work()
-        running = asyncio.create_task(asyncio.to_thread(work))
+    async def off_loop(self, work: Callable[[], T], texts: Sequence[str] = ()) -> T:
+        """Within a budget for these texts, by default the request's. Unless it is short, the work is done in a thread,
+        so that health checks and other callers need not wait for it."""
+        request, texts = self.request, texts or self.request.texts
+        budget = Budget(sum(map(len, texts)), bounded=self.admission.has_limits, versions=1 + request.alternatives)
+        # Detection is asked about each paragraph, and takes long however short that is.
+        if self.ticket.short and (request.source_language or not any(map(_MAY_HAVE_PARAGRAPHS.search, texts))):
+            return budget.run(work)
+        running = asyncio.create_task(asyncio.to_thread(budget.run, work))
         try:
             return await asyncio.shield(running)
         except asyncio.CancelledError:
-            self.ticket.abandoned = True
+            budget.cancel()
             await asyncio.gather(running, return_exceptions=True)  # the request counts as work until its thread stops
             raise
 
@@ -118,7 +140,7 @@ class Journey:
         self, texts: Sequence[str], routes: Sequence[Route], versions: int, weight: float, is_last: bool
     ) -> AsyncGenerator[Progress]:
         """Each route's last, which is this share of the request's work."""
-        plans = await self.off_loop(lambda: self._plan(texts, routes, is_last))
+        plans = await self.off_loop(lambda: self._plan(texts, routes, is_last), texts)
         window = _SEGMENTS_AHEAD[self.catalogue.device] * (self.catalogue.engine.workers + 2)
         window *= 1 if self.caller.streaming else _UNSTREAMED_WINDOWS
         index, unsent = 0, sum(len(plan.document) + bool(plan.warnings or not plan.document) for plan in plans)
@@ -149,7 +171,7 @@ class Journey:
             own = splitter(hops, len(route.hops) == 2) if hops else None
             tasks = ChainMap[Hashable, Sequence[Task]]({None: rerouted.get(hops, ())}, rerouted)
             if request.source_language or not _MAY_HAVE_PARAGRAPHS.search(text):
-                return Plan(read(text, own) if own else [text], warnings, tasks)
+                return Plan.of(read(text, own) if own else [text], warnings, tasks)
             source, target = (
                 (own.source, own.target_tag) if own else (LanguageRules(route.source_language), request.target_language)
             )
@@ -158,7 +180,7 @@ class Journey:
             if not own:
                 warnings = tuple(map(of_a_paragraph, warnings)) if mixed.is_rerouted else warnings
             if not own and not mixed.is_rerouted:
-                return Plan([text], warnings, tasks)
-            return Plan(document, tuple(dict.fromkeys([*warnings, *mixed.warnings])), tasks)
+                return Plan.of([text], warnings, tasks)
+            return Plan.of(document, tuple(dict.fromkeys([*warnings, *mixed.warnings])), tasks)
 
         return list(map(plan, texts, routes))

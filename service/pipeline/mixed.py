@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from tolka.service.messages import TranslationWarning
 from tolka.service.pipeline.catalogue import Route
 from tolka.service.pipeline.routing import Hop
+from tolka.service.text.budget import current_budget
 from tolka.service.text.chunks import raw_of, text_of
 from tolka.service.text.detection import is_plainly_not
-from tolka.service.text.document import Document, Rerouted
+from tolka.service.text.document import GROUP_BYTES, Document, Rerouted
 from tolka.service.text.rules import LanguageRules
 from tolka.service.text.units import Splitter, Unit
 
@@ -24,6 +25,7 @@ class MixedSplitter:
     warnings: dict[TranslationWarning, None] = field(default_factory=dict)
 
     def split(self, unit: Unit) -> Document:
+        current_budget().spend(1)
         text = text_of(unit.chunks)
         if not is_plainly_not(text, self.source.code):
             return self.own.split(unit) if self.own else raw_of(unit.chunks)
@@ -32,6 +34,7 @@ class MixedSplitter:
             self.warnings |= dict.fromkeys(map(of_a_paragraph, route.warnings if route else ()))
             return raw_of(unit.chunks)
         self.is_rerouted = True
+        current_budget().hold(GROUP_BYTES)
         return [Rerouted(self.splitter_for(route.hops).split(unit), route.hops)]
 
 

@@ -16,7 +16,7 @@ _OUTPUT_BYTES = 100
 
 class Key(NamedTuple):
     sentence: str
-    setting: Hashable  # all else that affects the result
+    setting: Hashable  # whose it is, and all else that affects the result
 
 
 @dataclass(slots=True)

@@ -13,24 +13,33 @@ from tolka.service.pipeline.served_model import ServedModel
 from tolka.service.text.checks.attempt import Output
 
 _WIDER_BEAM_SIZE = 4
+_MOST_TOKENISED = 1 << 15  # sentences; more than that are mostly single words, whose lists would outweigh them
 
 
 class Task:
     """It is also the text layer's `Vocabulary`."""
 
     def __init__(
-        self, model: ServedModel, cache: SentenceCache, hop: Hop, beam_size: int, caller: Caller, ticket: Ticket
+        self,
+        model: ServedModel,
+        cache: SentenceCache,
+        hop: Hop,
+        beam_size: int,
+        caller: Caller,
+        ticket: Ticket,
+        tenant: Hashable,
     ) -> None:
         self.model, self.hop, self.caller = model, hop, caller
-        self._cache, self._beam_size, self._ticket = cache, beam_size, ticket
+        self._cache, self._beam_size, self._ticket, self._tenant = cache, beam_size, ticket, tenant
         self.max_tokens, self.can_spell = model.max_tokens, model.tokenizer.can_spell
         # SentencePiece lets go of the interpreter's lock, so to tokenise again on the event loop would feed the
         # workers one sentence at a time.
         self._tokenised: dict[str, list[int]] = {}
 
     def count_tokens(self, text: str) -> int:
-        self._ticket.stop_if_abandoned()  # splitting asks this of every sentence
-        tokens = self._tokenised[text] = self.model.tokenizer.encode(text)
+        tokens = self.model.tokenizer.encode(text)
+        if len(self._tokenised) < _MOST_TOKENISED:
+            self._tokenised[text] = tokens
         return len(tokens)
 
     async def search(self, sentence: str, another_way: bool = False, follow_up: bool = False) -> Sequence[Output]:
@@ -42,7 +51,7 @@ class Task:
             self._ticket.count_search(sentence, beam_size)
             return found
 
-        key = Key(sentence, (hop.model, hop.source.tag, hop.target.tag, beam_size, another_way))
+        key = Key(sentence, (self._tenant, hop.model, hop.source.tag, hop.target.tag, beam_size, another_way))
         return await self._cache.get(key, self.caller.short, search)
 
     async def align(self, sentence: str, translation: str) -> tuple[WordLink, ...]:

@@ -1,7 +1,7 @@
 """The door for every interface. It checks, records and admits a request, and sends it on its `Journey`."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Hashable, Sequence
 from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 
@@ -19,7 +19,10 @@ from tolka.service.text import detection
 
 
 class AsyncTranslator:
-    """For use on one event loop. Cancelling a call frees its rows at the next step."""
+    """For use on one event loop. Cancelling a call frees its rows at the next step.
+
+    Calls share cached sentences, and searches in flight, only if their `tenant` is equal.
+    """
 
     def __init__(self, bundles: Sequence[Path], options: Options, metrics: Metrics) -> None:
         """Blocks until every model is loaded and warm."""
@@ -42,23 +45,29 @@ class AsyncTranslator:
         self._catalogue.engine.close()
 
     async def translate(
-        self, request: Request, timeout_seconds: float | None = None, wait_for_room_seconds: float = 0
+        self,
+        request: Request,
+        timeout_seconds: float | None = None,
+        wait_for_room_seconds: float = 0,
+        tenant: Hashable = None,
     ) -> list[Translation]:
         """`timeout_seconds` is how long the caller will wait. A request that would spend it queueing is refused."""
         texts: dict[int, Progress] = {}
         async with (
-            self._admitted(request, timeout_seconds, wait_for_room_seconds) as (journey, routes),
+            self._admitted(request, tenant, timeout_seconds, wait_for_room_seconds) as (journey, routes),
             aclosing(journey.translate(routes)) as steps,
         ):
             async for step in steps:
                 gather(texts, self._counted(step))
         return [each.joined(request.alternatives) for each in texts.values()]
 
-    async def stream(self, request: Request, timeout_seconds: float | None = None) -> AsyncGenerator[Piece]:
+    async def stream(
+        self, request: Request, timeout_seconds: float | None = None, tenant: Hashable = None
+    ) -> AsyncGenerator[Piece]:
         if request.alternatives:
             raise InvalidRequestError("A stream has no alternatives. Use Translate for those.")
         async with (
-            self._admitted(request, timeout_seconds, streaming=True) as (journey, routes),
+            self._admitted(request, tenant, timeout_seconds, streaming=True) as (journey, routes),
             aclosing(journey.translate(routes)) as steps,
         ):
             async for step in steps:
@@ -71,10 +80,17 @@ class AsyncTranslator:
         return await asyncio.to_thread(detection.detect, text)
 
     async def explain(
-        self, text: str, target_language: str, source_language: str | None = None, model: str | None = None
+        self,
+        text: str,
+        target_language: str,
+        source_language: str | None = None,
+        model: str | None = None,
+        tenant: Hashable = None,
     ) -> Explanation:
         """Show the bare model at work on one sentence."""
-        async with self._admitted(Request([text], target_language, source_language, model), alignments=1) as admitted:
+        async with self._admitted(
+            Request([text], target_language, source_language, model), tenant, alignments=1
+        ) as admitted:
             journey, (route,) = admitted
             if len(route.hops) != 1:
                 cause = route.warnings[0].message if route.warnings else "This pair goes through English."
@@ -91,6 +107,7 @@ class AsyncTranslator:
     async def _admitted(
         self,
         request: Request,
+        tenant: Hashable,
         timeout_seconds: float | None = None,
         wait_seconds: float = 0,
         streaming: bool = False,
@@ -102,7 +119,7 @@ class AsyncTranslator:
             beam_size = max(request.beam_size or self._options.beam_size, request.alternatives + 1)
             async with self._admission.admit(request, beam_size + alignments, timeout_seconds, wait_seconds) as ticket:
                 caller = Caller(ticket.short, streaming)
-                journey = Journey(request, beam_size, self._catalogue, self._admission, ticket, caller)
+                journey = Journey(request, beam_size, self._catalogue, self._admission, ticket, caller, tenant)
                 routes = await journey.routes()
                 ways = filter(None, (route.hops for route in routes))
                 taken.update((hops[-1].model, hops[0].source.tag, hops[-1].target.tag) for hops in ways)

@@ -128,13 +128,17 @@ class Tries(NamedTuple):
         if not group.finish:
             return await self.join(group.parts)
         for in_place in (False, True):
-            by_part = (part.around() if in_place and isinstance(part, Sentence) else [part] for part in group.parts)
-            outcome = await self.join([inner for parts in by_part for inner in parts])
+            parts = await asyncio.to_thread(_in_place, group.parts) if in_place else group.parts
+            outcome = await self.join(parts)
             is_long = len(outcome.text) > _LONGEST_FINISHED_ON_LOOP
             text = await asyncio.to_thread(group.finish, outcome.text) if is_long else group.finish(outcome.text)
             if text is not None:
                 return outcome._replace(text=text)
         return Outcome(group.source, (SOURCE_KEPT,))
+
+
+def _in_place(parts: Document) -> Document:
+    return [inner for part in parts for inner in (part.around() if isinstance(part, Sentence) else [part])]
 
 
 def _gap_after(translation: str, sentence: Sentence) -> str:

@@ -21,6 +21,11 @@ class Plan(NamedTuple):
     document: Document
     warnings: tuple[TranslationWarning, ...]  # of its way so far
     tasks: Tasks
+    size: int  # of its segments
+
+    @classmethod
+    def of(cls, document: Document, warnings: tuple[TranslationWarning, ...], tasks: Tasks) -> "Plan":
+        return cls(document, warnings, tasks, sum(part.size for part in document if not isinstance(part, str)))
 
 
 class Part(NamedTuple):
@@ -36,7 +41,7 @@ async def in_order(
     While a slow segment holds up the rest, an empty list comes now and then. `progress` is told the share of all the
     work that each finished segment stands for.
     """
-    total = sum(part.size for plan in plans for part in plan.document if not isinstance(part, str))
+    total = sum(plan.size for plan in plans)
 
     async def translate(index: int, segment: Segment, tasks: Tasks) -> Part:
         best = Reading(tasks)

@@ -27,7 +27,9 @@ class Metrics:
         self.request_seconds = histogram("request_duration_seconds", "Time to answer a request.", _SECONDS, "model")
         self.refusals = counter("refusals_total", "Requests refused before any work.", "reason")
         self.warnings = counter("warnings_total", "Warnings given with translations.", "kind")
-        self.backlog_seconds = gauge("queue_backlog_seconds", "Estimated time to finish all admitted work.")
+        self.backlog_seconds = gauge(
+            "queue_backlog_seconds", "Estimated time to finish the work that callers wait for."
+        )
         self.queue_depth = gauge("queue_sentences", "Sentences waiting for a row.")
         self.queue_seconds = histogram("queue_duration_seconds", "A sentence's wait for a row.", _SECONDS, "model")
         self.model_seconds = histogram("model_duration_seconds", "A sentence's time in the batch.", _SECONDS, "model")

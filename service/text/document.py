@@ -1,7 +1,7 @@
 """A document on its way: text that is kept as it is, between segments that need the model."""
 
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Protocol
 
@@ -16,6 +16,8 @@ class Segment(Protocol):
 
 Document = list[str | Segment]
 
+GROUP_BYTES = 250  # what a `Group` or `Rerouted` takes beside its parts
+
 
 @dataclass(frozen=True, slots=True)
 class Group:
@@ -24,10 +26,10 @@ class Group:
     parts: Document
     finish: Callable[[str], str | None] | None = None  # from their joined translations to what is written, if sound
     source: str = ""  # is written if nothing is sound
+    size: int = field(init=False)  # counted at once, which for a long text is not on the event loop
 
-    @property
-    def size(self) -> int:
-        return size_of(self.parts)
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "size", size_of(self.parts))
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,10 +38,10 @@ class Rerouted:
 
     parts: Document
     route: Hashable
+    size: int = field(init=False)
 
-    @property
-    def size(self) -> int:
-        return size_of(self.parts)
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "size", size_of(self.parts))
 
 
 class Vocabulary(Protocol):

@@ -32,6 +32,8 @@ def _from_json(path: Path, text: str) -> dict[str, str]:
         terms = json.loads(text)
     except json.JSONDecodeError as error:
         raise InvalidRequestError(f"{path}, line {error.lineno}, is not valid JSON: {error.msg}.") from None
+    except (RecursionError, ValueError):  # nested without end, or a number of thousands of digits
+        terms = None
     if not isinstance(terms, dict) or not all(isinstance(value, str) for value in terms.values()):
         raise InvalidRequestError(f'The glossary {path} must be one object, such as {{"term": "translation"}}.')
     return terms

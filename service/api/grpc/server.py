@@ -35,15 +35,15 @@ class GrpcProtocol(NamedTuple):
 @asynccontextmanager
 async def call(
     gate: Gate, method: str, context: Context, *, needs_key: bool = True
-) -> AsyncIterator["AsyncTranslator"]:
+) -> AsyncIterator[tuple["AsyncTranslator", int | None]]:
+    """Yields the translator and the caller's tenant."""
     headers = {name: value for name, value in context.invocation_metadata() or () if isinstance(value, str)}
     request_id = choose_request_id(headers.get(REQUEST_ID_HEADER))
     context.set_trailing_metadata(((REQUEST_ID_HEADER, request_id),))
     try:
         with gate.call(method, request_id):
-            if needs_key:
-                gate.authenticate(key_in(headers))
-            yield await gate.translator()
+            tenant = gate.authenticate(key_in(headers)) if needs_key else None
+            yield await gate.translator(), tenant
     except TolkaError as error:
         await context.abort(grpc.StatusCode[status_of(error).grpc], str(error)[:_MAX_ERROR_CHARACTERS])
 

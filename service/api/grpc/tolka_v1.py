@@ -20,15 +20,17 @@ class TranslatorService(translator_pb2_grpc.TranslatorServicer):
         self._gate = gate
 
     async def Translate(self, request: pb.TranslateRequest, context: Context) -> pb.TranslateResponse:
-        async with call(self._gate, "Translate", context) as translator:
-            translations = await translator.translate(wire.decode_request(request), context.time_remaining())
+        async with call(self._gate, "Translate", context) as (translator, tenant):
+            translations = await translator.translate(
+                wire.decode_request(request), context.time_remaining(), tenant=tenant
+            )
             return wire.encode_translations(translations)
 
     # Writes rather than yields: gRPC does not close a cancelled generator, whose rows would run on.
     async def TranslateStream(self, request: pb.TranslateRequest, context: Context) -> None:  # type: ignore[override]
         async with (
-            call(self._gate, "TranslateStream", context) as translator,
-            aclosing(translator.stream(wire.decode_request(request), context.time_remaining())) as pieces,
+            call(self._gate, "TranslateStream", context) as (translator, tenant),
+            aclosing(translator.stream(wire.decode_request(request), context.time_remaining(), tenant)) as pieces,
         ):
             async for piece in pieces:
                 try:
@@ -40,18 +42,18 @@ class TranslatorService(translator_pb2_grpc.TranslatorServicer):
                     raise asyncio.CancelledError from None  # the caller left during the write
 
     async def Explain(self, request: pb.ExplainRequest, context: Context) -> pb.ExplainResponse:
-        async with call(self._gate, "Explain", context) as translator:
+        async with call(self._gate, "Explain", context) as (translator, tenant):
             explanation = await translator.explain(
-                request.text, request.target_language, request.source_language or None, request.model or None
+                request.text, request.target_language, request.source_language or None, request.model or None, tenant
             )
             return await asyncio.to_thread(wire.encode_explanation, explanation)
 
     async def Detect(self, request: pb.DetectRequest, context: Context) -> pb.DetectResponse:
-        async with call(self._gate, "Detect", context) as translator:
+        async with call(self._gate, "Detect", context) as (translator, _):
             return wire.encode_detections(await translator.detect(request.text))
 
     async def ListModels(self, request: pb.ListModelsRequest, context: Context) -> pb.ListModelsResponse:
-        async with call(self._gate, "ListModels", context, needs_key=False) as translator:
+        async with call(self._gate, "ListModels", context, needs_key=False) as (translator, _):
             return wire.encode_catalogue(translator.models(), translator.pairs())
 
 

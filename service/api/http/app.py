@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from aiohttp import web
-from aiohttp.typedefs import Handler
+from aiohttp.typedefs import Handler, Middleware
 from prometheus_client.exposition import choose_encoder
 
 from tolka.protos.wire import REQUEST_ID_HEADER
@@ -15,6 +15,7 @@ from tolka.service.api.gate import Gate, choose_request_id
 from tolka.service.api.http.endpoints import Endpoint, HttpProtocol, Refuse, json_response
 from tolka.service.api.http.openapi import describe_api
 from tolka.service.api.http.schemas import Failure, Health
+from tolka.service.api.http.sites import Sites
 from tolka.service.api.settings import Settings
 from tolka.service.errors import OverloadedError, TolkaError, UnavailableError
 
@@ -62,7 +63,8 @@ class HttpConnection(web.RequestHandler):
 
 
 def make_http_app(gate: Gate, settings: Settings, protocols: Sequence[HttpProtocol]) -> web.Application:
-    app = web.Application(client_max_size=settings.max_message_bytes, middlewares=[_unrouted_as_json])
+    middlewares = [_only_for(Sites(settings, gate.keys.required), gate), _unrouted_as_json]
+    app = web.Application(client_max_size=settings.max_message_bytes, middlewares=middlewares)
     app.on_response_prepare.append(partial(_add_headers, settings))
     described = [*(endpoint for protocol in protocols for endpoint in protocol.endpoints), *_PROBES]
     openapi = Endpoint("/openapi.json", "Describe the other endpoints", _openapi, dict)
@@ -106,6 +108,20 @@ def _guarded(
         return response
 
     return handle
+
+
+def _only_for(sites: Sites, gate: Gate) -> Middleware:
+    probes = {probe.path for probe in _PROBES}  # a balancer asks under any name, and learns only the state
+
+    @web.middleware
+    async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
+        if request.path in probes or not (objection := sites.objection(request.method, request.headers)):
+            return await handler(request)
+        reason, message = objection
+        gate.metrics.refusals.labels(reason).inc()
+        return json_response(Failure(error=message), 403)
+
+    return check
 
 
 @web.middleware

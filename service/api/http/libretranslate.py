@@ -35,7 +35,7 @@ class _Api:
         self._limits = limits
 
     async def translate(self, request: web.Request) -> web.Response:
-        body = await self._read(request, schemas.TranslateBody)
+        body, tenant = await self._read(request, schemas.TranslateBody)
         translator = await self._gate.translator()
         texts = [body.q] if isinstance(body.q, str) else body.q
         translations = await translator.translate(
@@ -50,19 +50,22 @@ class _Api:
                 alternatives=min(body.alternatives, MAX_BEAM_SIZE - 1),  # LibreTranslate has no limit by default
             ),
             wait_for_room_seconds=_WAIT_FOR_ROOM_SECONDS,
+            tenant=tenant,
         )
         _refuse_if_all_unserved(translations)
         return json_response(_translated(body, translations))
 
     async def detect(self, request: web.Request) -> web.Response:
-        body = await self._read(request, schemas.DetectBody)
+        body, _ = await self._read(request, schemas.DetectBody)
         detections = await (await self._gate.translator()).detect(body.q)
         return json_response([_detected(each.language, each.confidence) for each in detections])
 
     async def explain(self, request: web.Request) -> web.Response:
-        body = await self._read(request, schemas.ExplainBody)
+        body, tenant = await self._read(request, schemas.ExplainBody)
         translator = await self._gate.translator()
-        explanation = await translator.explain(body.q, body.target, _unless_auto(body.source), body.model or None)
+        explanation = await translator.explain(
+            body.q, body.target, _unless_auto(body.source), body.model or None, tenant
+        )
         return json_response(await asyncio.to_thread(_explained, explanation, body.attention))
 
     async def languages(self, request: web.Request) -> web.Response:
@@ -77,9 +80,10 @@ class _Api:
             )
         )
 
-    async def _read(self, request: web.Request, body: type[AnyBody]) -> AnyBody:
+    async def _read(self, request: web.Request, body: type[AnyBody]) -> tuple[AnyBody, int | None]:
+        """With the caller's tenant."""
         try:
-            fields = await read_fields(request)
+            fields = await read_fields(request, self._limits.max_texts)
         except web.HTTPRequestEntityTooLarge:
             self._gate.metrics.refusals.labels("too_many_bytes").inc()
             raise InvalidRequestError(
@@ -87,8 +91,8 @@ class _Api:
                 "Send it in parts."
             ) from None
         key = str(fields.pop("api_key", ""))
-        self._gate.authenticate(key or key_in(request.headers))
-        return validated(body, fields)
+        tenant = self._gate.authenticate(key or key_in(request.headers))
+        return validated(body, fields), tenant
 
 
 def _unless_auto(source: str) -> str | None:

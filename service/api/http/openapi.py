@@ -11,7 +11,7 @@ from tolka.service.api.http.endpoints import Endpoint
 
 _FAILURES = {
     "400": "A field is missing or out of range, a language is not served, or the request is past a limit.",
-    "403": "The API key or the client certificate is missing or wrong.",
+    "403": "The API key or the client certificate is missing or wrong, or the host or origin is foreign.",
     "404": "There is no such model.",
     "429": "The queue stayed full. Nothing was done, so the request can be sent again.",
     "500": "The server failed.",

@@ -9,6 +9,9 @@ from tolka.service.messages import TranslationWarning
 from tolka.service.text.formats import Format
 
 Required = Annotated[str, Field(min_length=1)]
+# Without `fail_fast`, an error is made for each wrong item.
+Texts = Annotated[list[str], Field(min_length=1, fail_fast=True)]
+Terms = Annotated[dict[str, str], Field(fail_fast=True)]
 Weights = list[list[list[list[float]]]]
 
 
@@ -21,14 +24,14 @@ class KeyedBody(Body):
 
 
 class TranslateBody(KeyedBody):
-    q: Required | Annotated[list[str], Field(min_length=1)] = Field(description="Give a text, or a list of texts.")
+    q: Required | Texts = Field(description="Give a text, or a list of texts.")
     source: Required = Field(description="A language tag, or `auto` to detect it.")
     target: Required = Field(description="A language tag.")
     format: Format = Format.TEXT
     alternatives: int = Field(0, ge=0, description="How many other translations to add, at most.")
     model: str = Field("", description="A loaded model's name. By default, chosen by the language pair.")
     beam_size: int = Field(0, ge=0, description="From 1 (greedy) to 8. By default, the server's.")
-    glossary: dict[str, str] = Field({}, description="Terms, each with the text that it is to come out as.")
+    glossary: Terms = Field({}, description="Terms, each with the text that it is to come out as.")
 
 
 class DetectBody(KeyedBody):

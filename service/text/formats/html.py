@@ -8,8 +8,9 @@ from functools import partial
 from html import escape, unescape
 from typing import NamedTuple
 
+from tolka.service.text.budget import current_budget
 from tolka.service.text.chunks import Chunk, Kind, literal, raw_of, space, span, tag, text_of
-from tolka.service.text.document import Document, Group, Segment, as_one
+from tolka.service.text.document import GROUP_BYTES, Document, Group, Segment, as_one
 from tolka.service.text.formats.html_tokens import RAW_TEXT_ELEMENTS, Attribute, Markup, attributes_of, find_markup
 from tolka.service.text.units import Escape, Splitter, Unit
 from tolka.service.text.words import has_words, primary_language, word_set
@@ -95,7 +96,7 @@ def read(text: str, splitter: Splitter, view: str | None = None, nesting: Nestin
 
 def read_text(raw: str, view: str) -> Iterator[Chunk]:
     done = 0
-    for match in _SPECIAL.finditer(view):
+    for match in current_budget().fitting(_SPECIAL.finditer(view)):
         start, end = match.span()
         if start > done:
             yield literal(raw[done:start])
@@ -129,12 +130,14 @@ class Flow:
         self._passage: list[Chunk] = []
         self._kept: Document = []  # an inline element that is not translated, so far
         self._nesting = nesting
+        self._budget = current_budget()
 
     def add(self, chunks: Iterable[Chunk]) -> None:
         if self._nesting.keeps:
             self._kept += raw_of(chunks)
         else:
             self._passage += chunks
+            self._budget.fit(len(self._passage))
 
     def add_boundary(self, raw: str | Segment) -> None:
         for items in _separate_items(self._passage):
@@ -143,6 +146,7 @@ class Flow:
         self._passage, self._kept = [], []
 
     def add_markup(self, markup: Markup, raw: str) -> None:
+        self._budget.fit(len(self._passage) + len(self._nesting.elements) // 2)
         if markup.opens:
             self._add_start_tag(markup.name, raw, is_empty=markup.closes or markup.name in _VOID)
         elif markup.closes:
@@ -201,6 +205,7 @@ class Flow:
         for attribute in attributes:
             if attribute.name in ("lang", "xml:lang") and attribute.value:
                 value: str | Segment = escape(self._splitter.target_tag)
+                self._budget.grow(len(self._splitter.target_tag))
             elif attribute.name in prose:
                 unit = Unit(list(read_text(attribute.value, attribute.value)), escape, attribute.name)
                 value = as_one(self._splitter.split(unit))
@@ -208,6 +213,7 @@ class Flow:
                 continue
             if not attribute.quoted and attribute.name in prose:
                 value = Group([value], partial(_quote_if_changed, attribute.value))
+            self._budget.hold(0 if isinstance(value, str) else GROUP_BYTES * (2 - attribute.quoted))
             parts += [raw[done : attribute.start], value]
             done = attribute.end
         return as_one([*parts, raw[done:]]) if parts else raw

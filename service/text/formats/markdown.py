@@ -1,23 +1,22 @@
 """Markdown. Only the text of paragraphs, headings and cells is replaced; the rest of the source is never rewritten."""
 
 import re
+from array import array
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
-from itertools import accumulate
+from dataclasses import dataclass
 
-from markdown_it.token import Token
-
+from tolka.service.text.budget import Budget, current_budget
 from tolka.service.text.chunks import Chunk, Kind, literal, space, span, tag
-from tolka.service.text.document import Document, Group, Segment, as_one, compact
+from tolka.service.text.document import GROUP_BYTES, Document, Group, Segment, as_one, compact
 from tolka.service.text.formats import html
 from tolka.service.text.formats.html import Flow, Nesting
 from tolka.service.text.formats.html_tokens import find_markup
-from tolka.service.text.formats.markdown_parser import Environment, parse_blocks, parse_inline
+from tolka.service.text.formats.markdown_parser import Block, Environment, block_types, parse_blocks, parse_inline
 from tolka.service.text.units import Splitter
 
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*(?:\r\n|[\r\n])(?=[^\r\n])(?s:.*?)[\r\n](?:\1|\.\.\.)[ \t]*(?![^\r\n])")
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|[\r\n]|$)")
+_LINE_END = re.compile(r"\r\n|[\r\n]|\Z")
 _CONTINUATION = re.compile(r"(?:\r\n|[\r\n])[ \t>]*")
 _OWN_LINE = re.compile(r"[ \t]*(?::::|!!! |\[![A-Za-z]+\]|\{\{[<%]|\{%)")  # admonitions, alerts and templates
 _ACTIVE = re.compile(
@@ -40,10 +39,10 @@ def read(text: str, splitter: Splitter) -> Document:
     document: Document = [front_matter[0] if front_matter else ""]
     nesting = Nesting()  # a blank line ends a block of HTML, but not its elements
     done = 0
-    for token, start, view in _find_texts(body, parse_blocks(body, environment)):
+    for block, start, view in _find_texts(body, parse_blocks(body, environment)):
         raw = body[start : start + len(view)]
         document.append(body[done:start])
-        if token.type == "html_block":
+        if block.parent == "html_block":
             document += html.read(raw, splitter, view, nesting)
         else:
             document.append(_read_paragraph(raw, view, splitter, environment, nesting if nesting.keeps else None))
@@ -51,33 +50,35 @@ def read(text: str, splitter: Splitter) -> Document:
     return [*document, body[done:]]
 
 
-def _find_texts(text: str, tokens: list[Token]) -> Iterator[tuple[Token, int, str]]:
+def _find_texts(text: str, blocks: list[Block]) -> Iterator[tuple[Block, int, str]]:
     """Where each run of text starts, and a view of it: as long as its source, with quote marks blanked out.
 
-    The parser tells only which lines a token came from, so its content is looked up in them."""
-    lines = _LINE.findall(text.replace("\0", "\ufffd"))
-    line_starts = [0, *accumulate(map(len, lines))]
+    The parser tells only which lines a block came from, so its content is looked up in them."""
+    text = text.replace("\0", "\ufffd")
+    starts = array("q", [0])
+    starts.extend(match.end() for match in _LINE_END.finditer(text))
     done = 0
-    for before, token in zip([None, *tokens], tokens, strict=False):
-        if token.type not in ("inline", "html_block") or token.map is None or not token.content.strip():
-            continue
-        first = token.map[0]
-        if before and before.type in ("th_open", "td_open"):
-            content = token.content.replace("|", "\\|")
-            found = [(first, lines[first].find(content, max(0, done - line_starts[first])), content)]
-        elif before and before.type == "heading_open" and before.markup.startswith("#"):
-            after_marks = lines[first].index(before.markup) + len(before.markup)
-            found = [(first, lines[first].find(token.content, after_marks), token.content)]
+    blocks.reverse()
+    while blocks:
+        block = blocks.pop()  # so that its memory serves for its sentences
+        first, last = starts[block.line], starts[block.line + 1]
+        if block.parent in ("th_open", "td_open"):
+            content = block.content.replace("|", "\\|")
+            found = [(text.find(content, max(first, done), last), content)]
+        elif block.parent == "heading_open" and block.marks.startswith("#"):
+            after_marks = text.index(block.marks, first) + len(block.marks)
+            found = [(text.find(block.content, after_marks, last), block.content)]
         else:
-            contents = enumerate((line.lstrip(" \t") for line in token.content.split("\n")), first)
-            found = [(number, lines[number].rfind(content), content) for number, content in contents if content]
-        start = done = line_starts[found[0][0]] + found[0][1]
+            current_budget().fit(block.content.count("\n"))
+            contents = enumerate((line.lstrip(" \t") for line in block.content.split("\n")), block.line)
+            found = [(text.rfind(each, starts[line], starts[line + 1]), each) for line, each in contents if each]
+        start = done = found[0][0]
         view = []
-        for number, column, content in found:
-            gap = line_starts[number] + column - done
+        for place, content in found:
+            gap = place - done
             view += ["\n".ljust(gap) if gap else "", content]
             done += gap + len(content)
-        yield token, start, "".join(view)
+        yield block, start, "".join(view)
 
 
 def _read_paragraph(
@@ -101,9 +102,8 @@ def _read_paragraph(
                 flow.add([space(written, Kind.WRAP)])
             line_start = end
         elif token.type == "html_inline":
-            found = find_markup(view[start:end])
-            if found:
-                flow.add_markup(found[0], written)
+            if markup := next(find_markup(view[start:end]), None):
+                flow.add_markup(markup, written)
             else:
                 flow.add([span(written)])
         elif token.type == "image" and not nesting.keeps:
@@ -120,7 +120,10 @@ def _read_paragraph(
         expanded.append(written)
     parts = compact(flow.finish())
     untranslated = "".join(expanded)
-    return raw if parts == [untranslated] else Group(parts, partial(_if_sound, raw, untranslated, environment), raw)
+    if parts == [untranslated]:
+        return raw
+    (budget := current_budget()).hold(GROUP_BYTES)
+    return Group(parts, _IfSound(raw, raw if raw == untranslated else untranslated, environment, budget), raw)
 
 
 def _read_image(raw: str, description: str, splitter: Splitter, environment: Environment) -> str | Segment:
@@ -130,17 +133,27 @@ def _read_image(raw: str, description: str, splitter: Splitter, environment: Env
     return as_one(["![", _read_paragraph(raw[2 : 2 + len(description)], description, splitter, environment), target])
 
 
-def _if_sound(source: str, untranslated: str, environment: Environment, text: str) -> str | None:
+@dataclass(slots=True)
+class _IfSound:
     """Whether `*` or `_` is markup depends on its neighbours, so a translation is parsed again before it is trusted."""
-    if text == untranslated:
-        return source
-    before, after = _CONTINUATION.sub("\n", source), _CONTINUATION.sub("\n", text)
-    if _inline_markup(before, environment) != _inline_markup(after, environment):
-        return None
-    blocks = _block_markup(after)
-    return (
-        text if blocks == ["paragraph_open", "inline", "paragraph_close"] or blocks == _block_markup(before) else None
-    )
+
+    source: str
+    untranslated: str
+    environment: Environment
+    budget: Budget
+
+    def __call__(self, text: str) -> str | None:
+        if text == self.untranslated:
+            return self.source
+        budget = self.budget.renewed(2 * (len(self.source) + len(text)))
+        return text if budget.run(lambda: self._has_same_markup(text)) else None
+
+    def _has_same_markup(self, text: str) -> bool:
+        before, after = _CONTINUATION.sub("\n", self.source), _CONTINUATION.sub("\n", text)
+        if _inline_markup(before, self.environment) != _inline_markup(after, self.environment):
+            return False
+        blocks = block_types(after)
+        return blocks == ["paragraph_open", "inline", "paragraph_close"] or blocks == block_types(before)
 
 
 def _inline_markup(text: str, environment: Environment) -> Counter[tuple[object, ...]]:
@@ -149,7 +162,3 @@ def _inline_markup(text: str, environment: Environment) -> Counter[tuple[object,
         for token, _, _ in parse_inline(text, environment)
         if token.type not in ("text", "text_special")
     )
-
-
-def _block_markup(text: str) -> list[str]:
-    return [token.type for token in parse_blocks(text, {})]

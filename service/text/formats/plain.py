@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import regex
 
+from tolka.service.text.budget import current_budget
 from tolka.service.text.chunks import Chunk, Kind, literal, space, tag
 from tolka.service.text.document import Document
 from tolka.service.text.rules import LanguageRules
@@ -14,6 +15,7 @@ _ONE_LINE_END = regex.compile(r"[ \t]*(?:\r\n|[\r\n])[ \t>]*")
 _ENDS_SENTENCE = regex.compile(r"(?r)\p{STerm}[\"'”’»)]*\s*$")
 _LOWER_CASE_WORD = regex.compile(r"\p{Ll}++(?![.)] )")
 _SHORTEST_WRAPPED_LINE = 40
+_PAIR_BYTES = 500  # its four chunks
 
 _COLUMN = r"\t\s*+|[ ]{3}\s*+|[\v\f\x85\u2028\u2029]"
 _COLUMNS = regex.compile(f"({_COLUMN})")
@@ -52,6 +54,7 @@ def _passages(text: str, rules: LanguageRules) -> Iterator[str | list[Chunk]]:
             chunks = []
         chunks += _chunks(columns[-1])
         if continues:
+            current_budget().fit(len(chunks))
             chunks.append(space(end, Kind.WRAP))
         else:
             yield chunks
@@ -84,6 +87,7 @@ def _chunks(text: str) -> Iterator[Chunk]:
     done = 0
     if "</" in text or "[/" in text or "*" in text or "_" in text:
         for pair in _PAIR.finditer(text):
+            current_budget().hold(_PAIR_BYTES)
             opening, name, words, closing = pair.group("opening", "name", "words", "closing")
             yield from (literal(text[done : pair.start()]), tag(Kind.OPEN, opening, name))
             yield from (literal(words), tag(Kind.CLOSE, closing, name))

@@ -1,11 +1,13 @@
 """SRT and WebVTT. A sentence that runs over several cues is translated whole and shared out among them."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import regex
 
 from tolka.service.errors import InvalidRequestError
+from tolka.service.text.budget import current_budget
 from tolka.service.text.chunks import Chunk, Kind, literal, space, tag, text_of
 from tolka.service.text.document import Document
 from tolka.service.text.formats.html import escape_text, read_text
@@ -21,6 +23,7 @@ _ENDS_SENTENCE = regex.compile(r"(?r)[\p{STerm}…][\"'”’»]*\s*$")
 _LEADING_DOTS = regex.compile(r"(?:\.{2,}+|…) ?(?=\w)")
 _TRAILING_DOTS = regex.compile(r"(?r)(?<=\w)(?:\.{2,}+|…)")
 _LONGEST_PAUSE_S = 3.0  # within one sentence
+_CHUNK_BYTES = 130
 
 
 class _Line(NamedTuple):
@@ -66,11 +69,11 @@ def _join(last: Chunk, gap: Chunk, first: Chunk) -> list[Chunk]:
 
 
 def _cue_lines(text: str, is_webvtt: bool) -> Iterator[_Line]:
-    lines = [match for match in _LINE.finditer(text) if match[0]]
+    budget = current_budget()
     in_cue = False
     pause_s: float | None = None
     ended_s = 0.0
-    for index, match in enumerate(lines):
+    for match, following in pairwise(_LINE.finditer(text)):  # the last is empty
         line = match[0].strip()
         if timing := _TIMING.match(line):
             in_cue, pause_s = True, _seconds(*timing.groups()[:4]) - ended_s
@@ -78,13 +81,14 @@ def _cue_lines(text: str, is_webvtt: bool) -> Iterator[_Line]:
         elif not line:
             # Automatic WebVTT captions start a cue with a line of one space, which does not end it.
             in_cue = in_cue and is_webvtt and match[0][0] not in "\r\n"
-        elif line.isdigit() and index + 1 < len(lines) and _TIMING.match(lines[index + 1][0]):
+        elif line.isdigit() and _TIMING.match(following[0]):
             in_cue = False  # the next cue's number, with no blank line before it
         elif in_cue:
             start = match.start() + match[0].index(line)
             if speaker := _SPEAKER.match(line):
                 start, line, pause_s = start + speaker.end(), line[speaker.end() :], float("inf")
-            chunks = list(_chunks(line))
+            chunks = list(budget.fitting(_chunks(line)))
+            budget.hold(_CHUNK_BYTES * (3 + len(chunks)))
             yield _Line(start, start + len(line), pause_s, chunks, text_of(chunks).strip())
             pause_s = None
 

@@ -6,11 +6,14 @@ from collections.abc import Iterator, Mapping
 import regex
 
 from tolka.service.errors import InvalidRequestError
+from tolka.service.messages import MAX_GLOSSARY_TERMS
+from tolka.service.text.budget import current_budget
+from tolka.service.text.chunks import Kind
 from tolka.service.text.rules import LanguageRules
 from tolka.service.text.words import IN_WORD, is_in_word
 
-MAX_TERMS = 10_000
 MAX_TERM_CHARACTERS = 200
+_TERM_BYTES = 600  # in the index, of which there is one for each source language
 
 _TOKEN = regex.compile(rf"{IN_WORD}+|\S", regex.V1)
 _ALIKE = str.maketrans("\n‘’ʼ“”‐‑", " '''\"\"--")
@@ -21,14 +24,15 @@ class Glossary:
     or in upper case."""
 
     def __init__(self, entries: Mapping[str, str], rules: LanguageRules) -> None:
-        if len(entries) > MAX_TERMS:
-            raise InvalidRequestError(f"The glossary has more than {MAX_TERMS:,} terms. Send fewer.")
+        if len(entries) > MAX_GLOSSARY_TERMS:
+            raise InvalidRequestError(f"The glossary has more than {MAX_GLOSSARY_TERMS:,} terms. Send fewer.")
         self._rules = rules
         self._translations: dict[str, str] = {}
         lengths: dict[str, set[int]] = {}
         for term, translation in entries.items():
             if max(len(term), len(translation)) > MAX_TERM_CHARACTERS:
                 raise InvalidRequestError(f"A glossary entry is longer than {MAX_TERM_CHARACTERS} characters.")
+            current_budget().hold(_TERM_BYTES + 4 * len(term))
             term, translation = " ".join(term.split()).translate(_ALIKE), translation.strip()
             if not _TOKEN.match(term) or len(translation.splitlines()) != 1:
                 raise InvalidRequestError("Each glossary entry needs a term and a translation of one line.")
@@ -40,16 +44,17 @@ class Glossary:
         # Looked up by first word, so that the work per word of text does not grow with the glossary.
         self._lengths = {first: sorted(found, reverse=True) for first, found in lengths.items()}
 
-    def find(self, text: str) -> Iterator[tuple[int, int, str]]:
-        """Start, end and translation of the longest term at each place. They may overlap."""
+    def find(self, text: str) -> Iterator[tuple[int, int, Kind, str]]:
+        """Start, end, kind and translation of the longest term at each place. They may overlap."""
         if not self._lengths:
             return
-        text = text.translate(_ALIKE)
+        text, budget = text.translate(_ALIKE), current_budget()
         for token in _TOKEN.finditer(text):
             for length in self._lengths.get(self._rules.lower(token[0]).casefold(), ()):
+                budget.spend(1)
                 start, end = token.start(), token.start() + length
                 found = text[start:end]
                 translation = self._translations.get(found) or self._translations.get(self._rules.lower(found))
                 if translation and end <= len(text) and not (is_in_word(found[-1]) and is_in_word(text[end : end + 1])):
-                    yield start, end, translation
+                    yield start, end, Kind.SPAN, translation
                     break

@@ -16,7 +16,9 @@ _IN_WORD = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_ADJOINING}]]"
 # They are part of a path only where one of its pieces is nothing else.
 _PIECE = rf"(?<=[/=#_+-])(?:[{_ADJOINING}]++(?=[\s!-~]|$)|(?<=/wiki/)[{_ADJOINING}]++)"
 _IN_URL = rf"[^{_ADJOINING}\s<>\"“”«»()\[\]{OBJECT}\u3000-\u303f\uff00-\uff65\p{{Emoji_Presentation}}]"
-_URL_TAIL = rf"(?:{_IN_URL}|{_PIECE}|\({_IN_URL}{{0,200}}+\)|\[{_IN_URL}{{0,200}}+\])*(?<![.,;:!?'’*])"
+_IN_TAIL = rf"[{_IN_URL}--[.,;:!?'’*]]++|{_PIECE}|\({_IN_URL}{{0,200}}+\)|\[{_IN_URL}{{0,200}}+\]"
+# A repeated group takes memory for each turn until it ends. So here and in `_PROSE`, it ends after a hundred.
+_URL_TAIL = rf"(?:(?:[.,;:!?'’*]*+(?:{_IN_TAIL})){{1,100}}+)*+(?<![.,;:!?'’*])"
 _NAME = rf"[{_IN_WORD}_]"
 _TOKEN_START = rf"(?<![{_IN_WORD}_])"
 _TOKEN_END = rf"(?![{_IN_WORD}_])"
@@ -100,7 +102,7 @@ _WORD = r"(?:\p{Lu}{1,20}+\p{Ll}{0,40}+|(?!ℹ)\p{Ll}{1,40}+|\p{Lo}[\p{Lo}\p{M}]
 _PLAIN_AMOUNT = rf"[$£€]?[1-9]\d{{0,3}}+(?:,\d{{3}})?+(?!{_UNIT})(?:%|[a-z]{{1,2}}+|(?:-[a-z]{{1,20}}+)++)?"
 _PROSE = (
     rf"(?<!\S)(?:[\"'“‘„(]*+(?:{_WORD}(?:['’-]{_WORD})*+|(?:\p{{Lu}}\.)++|{_PLAIN_AMOUNT}|[-–—])"
-    r"[.,!?\"'”“’)]*+[:;]?(?:\s|$))++"
+    r"[.,!?\"'”“’)]*+[:;]?(?:\s|$)){1,100}+"
 )
 # A decimal after a name is a version, whose point must not become a comma.
 _VERSION = (

@@ -1,12 +1,13 @@
 """Turning what must not be translated into protected spans."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import filterfalse
+from itertools import chain, filterfalse, starmap
 from typing import NamedTuple
 
 import regex
 
 from tolka.service.messages import UNKNOWN
+from tolka.service.text.budget import current_budget
 from tolka.service.text.chunks import BREAKS, OBJECT, SPANS, TAGS, Chunk, Cursor, Kind, literal, raw_of, span, text_of
 from tolka.service.text.document import Vocabulary, as_one
 from tolka.service.text.protect.capitals import is_shouted
@@ -33,11 +34,24 @@ def find_spans(
     chunks: Sequence[Chunk], vocabulary: Vocabulary, glossary: Glossary, escape: Escape, conventions: Conventions
 ) -> list[Protected]:
     """What to protect. Glossary terms are listed first, so that they win a tie."""
-    text = text_of(chunks)
-    found = [Protected(start, end, replacement=escape(term)) for start, end, term in glossary.find(text)]
-    found += [Protected(*match) for match in find_protected(text, conventions.decimal_sign)]
-    found += _find_unspellable(chunks, text, vocabulary, conventions.rules)
-    return without_overlaps(found)
+    text, budget = text_of(chunks), current_budget()
+    budget.fit(len(chunks))
+    terms, patterns = glossary.find(text), find_protected(text, conventions.decimal_sign)
+    found: list[Protected] = []
+    for each in chain(
+        starmap(Protected, chain(terms, patterns)), _find_unspellable(chunks, text, vocabulary, conventions.rules)
+    ):
+        found.append(each)
+        budget.fit(len(chunks) + 2 * len(found))
+    return (
+        [_escaped(each, escape) if each.replacement else each for each in without_overlaps(found)] if found else found
+    )
+
+
+def _escaped(term: Protected, escape: Escape) -> Protected:
+    written = escape(term.replacement or "")
+    current_budget().grow(max(0, len(written) - (term.end - term.start)))
+    return term._replace(replacement=written)
 
 
 def without_overlaps(found: Iterable[Protected]) -> list[Protected]:

@@ -1,10 +1,11 @@
 """A sentence as the model sees it: without markup, and with a short name in the place of each protected span."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import regex
 
+from tolka.service.text.budget import current_budget
 from tolka.service.text.chunks import SPACES, SPANS, Chunk, Kind, text_of
 from tolka.service.text.document import Vocabulary
 from tolka.service.text.protect import capitals
@@ -23,11 +24,17 @@ USUAL_NAMES = Naming("X{}X", 1, regex.compile(r"X\d+X"))
 OTHER_NAMES = Naming("Z{}", 71, regex.compile(r"Z\d+"))
 
 
+_SENTENCE_BYTES, _CHUNK_BYTES = 350, 150  # what each keeps in memory
+
+
 class StandIn(NamedTuple):
     chunk: Chunk
     # Whether it touched a word, as in `[X0X]here`. The model is shown a space there, which must go again.
     joins_previous: bool
     joins_next: bool
+
+
+_NO_STAND_INS: Mapping[str, StandIn] = {}
 
 
 class Mark(NamedTuple):
@@ -37,8 +44,8 @@ class Mark(NamedTuple):
 
 class Masked(NamedTuple):
     text: str
-    stand_ins: dict[str, StandIn]
-    marks: list[Mark]  # the tags and unusual spaces that were taken out
+    stand_ins: Mapping[str, StandIn]
+    marks: Sequence[Mark]  # the tags and unusual spaces that were taken out
     naming: Naming
     upper_case: bool  # the whole of it was
     shouted: list[Range]  # these parts of it were
@@ -82,7 +89,9 @@ def mask(chunks: Sequence[Chunk], vocabulary: Vocabulary, rules: LanguageRules, 
             marks.append(Mark(len(text) - 1, chunk))
         else:
             marks.append(Mark(len(text), chunk))
+    current_budget().hold(_SENTENCE_BYTES + _CHUNK_BYTES * (len(chunks) + len(marks) + len(stand_ins)))
+    found = stand_ins or _NO_STAND_INS, marks or ()  # most have none, and empty ones would be a third of their memory
     if capitals.is_shouted(plain):
-        return Masked(capitals.lower(text, words, rules), stand_ins, marks, naming, True, [])
+        return Masked(capitals.lower(text, words, rules), *found, naming, True, [])
     shouted = capitals.find_shouted(text, vocabulary, rules)
-    return Masked(capitals.lower(text, shouted, rules), stand_ins, marks, naming, False, shouted)
+    return Masked(capitals.lower(text, shouted, rules), *found, naming, False, shouted)

@@ -15,20 +15,20 @@ from tolka.service.text.values.reading import Reading, Slip, together
 _LARGEST_SPELLED_OUT = 12
 _SMALLEST_SURE = 3  # one and two are also articles, pronouns, `both` and `twice`
 _SMALLEST_GROUPED = 10_000
+_LONGEST_WRITTEN = 28  # digits; Babel fails past the precision of a `Decimal`
 
 
 def slips(source: Reading, target: Reading) -> Iterator[Slip]:
     """A number in digits must be found again. One that is small or spelled out has many other ways to be said, so it
     counts only if another number stands in its place."""
-    numerals = sorted([*source.digits, *source.words], key=lambda each: each.start)
-    for numeral in numerals:
+    for numeral in source.numerals:
         if numeral.form is Form.MAYBE or source.is_settled(numeral.start, numeral.end) or not _matters(numeral):
             continue
-        if target.holds(numeral.readings) or target.holds(_other_readings(numeral, numerals, source, target)):
+        if target.holds(numeral.readings) or target.holds(_other_readings(numeral, source, target)):
             continue
         if numeral.parts and all(target.holds({part, part - 12}) for part in numeral.parts):
             continue
-        if _must_come_through(numeral, source) or _has_a_stranger(source, target):
+        if _must_come_through(numeral, source) or source.once(_has_a_stranger, target):
             yield _slip(numeral, source, target.conventions)
 
 
@@ -44,22 +44,24 @@ def _must_come_through(numeral: Numeral, source: Reading) -> bool:
     )
 
 
-def _other_readings(numeral: Numeral, numerals: list[Numeral], source: Reading, target: Reading) -> set[Value]:
+def _other_readings(numeral: Numeral, source: Reading, target: Reading) -> set[Value]:
     if (value := numeral.value) is None:
         return set()
-    neighbours = pairwise(each for each in numerals if each.value is not None)
-    found = {
-        each
-        for pair in neighbours
-        if numeral in pair
-        for each in together(*pair)
-        if pair[0] is numeral or each < 10_000
-    }
-    if value <= 12 or (value <= 24 and is_late(target)):  # an hour
+    found = set(source.once(_with_neighbours).get(numeral, ()))
+    if value <= 12 or (value <= 24 and target.once(is_late)):  # an hour
         found.add(value + 12 if value <= 12 else value - 12)
     if 1000 < value < 3000:
         found.update(value - offset for offset in source.conventions.rules.year_offsets)
         found.add(value % 100)  # `1950-53`, `the '80s`
+    return found
+
+
+def _with_neighbours(text: Reading) -> dict[Numeral, set[Value]]:
+    found: dict[Numeral, set[Value]] = {}
+    for first, second in pairwise(each for each in text.numerals if each.value is not None):
+        values = together(first, second)
+        found.setdefault(first, set()).update(values)
+        found[second] = {each for each in values if each < 10_000}
     return found
 
 
@@ -75,6 +77,8 @@ def _has_a_stranger(source: Reading, target: Reading) -> bool:
 
 def _slip(numeral: Numeral, source: Reading, target: Conventions) -> Slip:
     value, text = numeral.value, source.text[numeral.start : numeral.end]
+    if value is not None and len(f"{Decimal(value):f}") > _LONGEST_WRITTEN:
+        return Slip(numeral.start, numeral.end)
     if value is None or not target.is_known or (text.isdigit() and text.isascii()):
         return Slip(numeral.start, numeral.end, str(value) if numeral.form is Form.WORDS else None)
     decimals = -int(Decimal(value).as_tuple().exponent)

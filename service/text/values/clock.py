@@ -30,17 +30,21 @@ class _Time(NamedTuple):
 def slips(source: Reading, target: Reading) -> Iterator[Slip]:
     for time in _times(source):
         source.settle((time.start, time.end), time.hour, time.hour % 12, time.hour % 12 + 1, time.minute or 0)
-        if time.is_certain and not _is_kept(time, target):
+        if time.is_certain and not target.once(_is_kept, time.hour, time.minute or 0):
             yield _slip(time, source, target)
         zone = _ZONE.match(source.text, time.end)
-        if zone and zone[1] in source.conventions.zones and not _names_zone(zone[1], source.conventions, target):
+        if zone and zone[1] in source.conventions.zones and not target.once(_names_zone, zone[1], source.conventions):
             yield Slip(*zone.span(1))
 
 
 def is_late(text: Reading) -> bool:
     """Whether it speaks of the second half of a day."""
     stems = text.conventions.late_stems
-    return any(stem in text.lower for stem in stems) or any(time.hour >= 12 for time in _times(text))
+    return any(stem in text.lower for stem in stems) or any(time.hour >= 12 for time in text.once(_all_times))
+
+
+def _all_times(text: Reading) -> list[_Time]:
+    return list(_times(text))
 
 
 def _times(text: Reading) -> Iterator[_Time]:
@@ -71,26 +75,26 @@ def _pattern(conventions: Conventions) -> regex.Pattern[str]:
     return regex.compile(rf"{number}(?:{clock}{ends})?(?:\s?{halves}{ends})?", regex.V1)
 
 
-def _is_kept(time: _Time, target: Reading) -> bool:
-    minute, is_early = time.minute or 0, time.hour < 12
+def _is_kept(target: Reading, hour: int, minute: int) -> bool:
+    is_early = hour < 12
     has_minute = minute in _SAID_IN_WORDS or target.holds({minute})
-    if not time.hour:  # 12:15 is past noon, unless something says otherwise
+    if not hour:  # 12:15 is past noon, unless something says otherwise
         stems = target.conventions.period_stems(["am", "midnight", "night1", "night2"])
         names_the_half = any(stem in target.lower for stem in stems)
     else:
-        names_the_half = is_early or is_late(target)
-    if alike := [each for each in _times(target) if (each.hour - time.hour) % 12 == 0]:
+        names_the_half = is_early or target.once(is_late)
+    if alike := [each for each in target.once(_all_times) if (each.hour - hour) % 12 == 0]:
         return any(
-            (each.hour == time.hour or (not each.is_certain and names_the_half))
+            (each.hour == hour or (not each.is_certain and names_the_half))
             and (has_minute if each.minute is None else each.minute == minute)
             for each in alike
         )
-    if time.hour % 12 == 0:
+    if hour % 12 == 0:
         stems = target.conventions.period_stems(["midnight" if is_early else "noon"])
-        if any(stem in target.lower for stem in stems) or target.holds({time.hour or 24}):
+        if any(stem in target.lower for stem in stems) or target.holds({hour or 24}):
             return has_minute
-    on_dial = {time.hour % 12 or 12, *[time.hour % 12 + 1] * (minute >= 30)}
-    return has_minute and target.holds({time.hour, *(on_dial if names_the_half else ())})
+    on_dial = {hour % 12 or 12, *[hour % 12 + 1] * (minute >= 30)}
+    return has_minute and target.holds({hour, *(on_dial if names_the_half else ())})
 
 
 def _slip(time: _Time, source: Reading, target: Reading) -> Slip:
@@ -106,7 +110,7 @@ def _slip(time: _Time, source: Reading, target: Reading) -> Slip:
     return Slip(time.start, end - len(stop), written, restated)
 
 
-def _names_zone(name: str, source: Conventions, target: Reading) -> bool:
+def _names_zone(target: Reading, name: str, source: Conventions) -> bool:
     zone, zones = source.zones[name], target.conventions.zones
     if name in target.text or any(zones.get(token) == zone for token in target.tokens):
         return True

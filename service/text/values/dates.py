@@ -60,11 +60,15 @@ def _readings(match: re.Match[str], conventions: Conventions) -> set[datetime.da
     return found
 
 
+def _dates_in_digits(text: Reading) -> set[datetime.date]:
+    return {date for match in _IN_DIGITS.finditer(text.text) for date in _readings(match, text.conventions)}
+
+
 def _is_kept(date: datetime.date, target: Reading) -> bool:
     conventions = target.conventions
-    if any(date in _readings(match, conventions) for match in _IN_DIGITS.finditer(target.text)):
+    if date in target.once(_dates_in_digits):
         return True
-    has_month = _has_month(date.month, target) or not conventions.is_known
+    has_month = target.once(_has_month, date.month) or not conventions.is_known
     return has_month and target.holds({date.day}) and target.holds({date.year, date.year % 100})
 
 
@@ -72,9 +76,9 @@ def _months(source: Reading, target: Reading) -> Iterator[Slip]:
     """Those beside a day. A name in full is seldom lost, and counts only if another stands in its place."""
     for match, month in _dated_months(source):
         source.implied.add(month)
-        if _has_month(month, target) or target.holds({month}):
+        if target.once(_has_month, month) or target.holds({month}):
             continue
-        if match[0] not in source.conventions.months or _has_a_strange_month(source, target):
+        if match[0] not in source.conventions.months or source.once(_has_a_strange_month, target):
             written, restated = (each.conventions.locale.months["format"]["wide"][month] for each in (target, source))
             yield Slip(match.start(), _end_of(match, source), written, restated)
 
@@ -87,32 +91,40 @@ def _weekdays(source: Reading, target: Reading) -> Iterator[Slip]:
             if not date or (date[1] and date[1] not in reads.months and date[1] not in reads.short_months):
                 continue
         day = (reads.short_weekdays if is_short else reads.weekdays)[match[0]]
-        if target.mentions(day, writes.weekdays, writes.short_weekdays):
+        if target.once(_has_weekday, day):
             continue
-        others = {writes.weekdays.get(each[0]) for each in _find_names(target, weekdays=True)} - {None}
-        if is_short or any(not source.mentions(each or 0, reads.weekdays, reads.short_weekdays) for each in others):
+        if is_short or source.once(_has_a_strange_weekday, target):
             written, restated = (each.locale.days["format"]["wide"][day] for each in (writes, reads))
             yield Slip(match.start(), _end_of(match, source), written, restated)
+
+
+def _has_a_strange_weekday(source: Reading, target: Reading) -> bool:
+    days = {target.conventions.weekdays.get(each[0]) for each in _find_names(target, weekdays=True)}
+    return any(day is not None and not _has_weekday(source, day) for day in days)
+
+
+def _has_weekday(text: Reading, day: int) -> bool:
+    return text.mentions(day, text.conventions.weekdays, text.conventions.short_weekdays)
 
 
 def _gained_months(source: Reading, target: Reading) -> Iterator[Slip]:
     """As when `on the 3rd` becomes `am 3. Juni`."""
     for match in _ORDINAL.finditer(source.text):
         day = int(match[1])
-        if match[0] == source.conventions.number_words.ordinal(day) and _has_a_strange_month(source, target, day):
+        if match[0] == source.conventions.number_words.ordinal(day) and source.once(_has_a_strange_month, target, day):
             yield Slip(*match.span(), target.conventions.number_words.ordinal(day))
 
 
 def _has_a_strange_month(source: Reading, target: Reading, day: int | None = None) -> bool:
     return any(
-        not _has_month(month, source)
+        not source.once(_has_month, month)
         and (month == day or not source.holds({month}))
         and (day is None or re.search(rf"(?<!\d){day}(?!\d)", target.text[max(0, match.start() - 8) : match.end() + 4]))
         for match, month in _dated_months(target)
     )
 
 
-def _has_month(month: int, text: Reading) -> bool:
+def _has_month(text: Reading, month: int) -> bool:
     return text.mentions(month, text.conventions.months, text.conventions.short_months)
 
 

@@ -1,14 +1,16 @@
 """One side of a comparison. Each way of reading it is made on first use, since few sentences need them all."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from tolka.service.text.values.conventions import DIGIT, Conventions, stem
 from tolka.service.text.values.number_words import Value
 from tolka.service.text.values.numerals import Form, Numeral, in_digits, in_roman, in_words
 from tolka.service.text.words import WORD, Range, is_in_word
+
+T = TypeVar("T")
 
 _LONGEST_IN_RANGE = 6  # characters between the two numbers of `3 to 5 million`
 
@@ -27,15 +29,23 @@ class Reading:
         self.text, self.conventions, self._is_source = text, conventions, is_source
         self.has_digits = DIGIT.search(text) is not None
         self.lower = conventions.rules.lower(text)
-        self.settled: list[Range] = []  # dates and times, whose numbers have been dealt with
+        self._settled: set[int] = set()  # the places of dates and times, whose numbers have been dealt with
         self.implied: set[Value] = set()  # the numbers that those may rightly turn into
+        self._answers: dict[Hashable, Any] = {}
+
+    def once(self, question: Callable[..., T], *about: Hashable) -> T:
+        """`question(self, *about)`. To ask it anew for each of a sentence's numbers would take quadratic time."""
+        if (key := (question, *about)) not in self._answers:
+            self._answers[key] = question(self, *about)
+        answer: T = self._answers[key]
+        return answer
 
     def settle(self, place: Range, *implied: int) -> None:
-        self.settled.append(place)
+        self._settled.update(range(*place))
         self.implied.update(implied)
 
     def is_settled(self, start: int, end: int) -> bool:
-        return any(start < last and first < end for first, last in self.settled)
+        return not self._settled.isdisjoint(range(start, end))
 
     @cached_property
     def digits(self) -> list[Numeral]:
@@ -44,6 +54,10 @@ class Reading:
     @cached_property
     def words(self) -> list[Numeral]:
         return list(in_words(self.lower, self.conventions))
+
+    @cached_property
+    def numerals(self) -> list[Numeral]:
+        return sorted([*self.digits, *self.words], key=lambda each: each.start)
 
     @cached_property
     def tokens(self) -> list[str]:
@@ -56,9 +70,8 @@ class Reading:
     @cached_property
     def values(self) -> set[Value]:
         """Every number that it can be taken to hold."""
-        numerals = sorted([*self.digits, *self.words], key=lambda each: each.start)
-        found = _values(numerals).union(in_roman(self.text))
-        for first, second in pairwise(each for each in numerals if each.value is not None):
+        found = _values(self.numerals).union(in_roman(self.text))
+        for first, second in pairwise(each for each in self.numerals if each.value is not None):
             found |= together(first, second)
         years = [year for year in found if 1000 < year < 3000]
         found.update(part for year in years for part in (year % 100, year // 100 + 1))  # `the '80s`, 20世纪
