@@ -1,6 +1,7 @@
 """Checkpoint to bundle, stage by stage."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +9,10 @@ import onnx_ir as ir
 import torch
 
 from tolka.export.calibration.alignment_heads import alignment_heads
-from tolka.export.calibration.preview import fit_preview
-from tolka.export.calibration.samples import decode_sample
+from tolka.export.calibration.preview import PreviewedChoice, fit_preview
+from tolka.export.calibration.samples import decode_sample, live_steps
+from tolka.export.graphs import cpu, cuda
 from tolka.export.graphs.choice import ExactChoice
-from tolka.export.graphs.cpu import cpu_graphs
-from tolka.export.graphs.cuda import cuda_graphs
 from tolka.export.graphs.inspection import inspect_graph
 from tolka.export.graphs.projections import Projections
 from tolka.export.precision.float16 import check_range, halve
@@ -22,11 +22,17 @@ from tolka.export.staging import staged
 from tolka.export.verify import verify
 from tolka.export.weights import write_graphs
 from tolka.model.checkpoint import Checkpoint, load_checkpoint
+from tolka.model.files import Json
+from tolka.model.transformer import Transformer
 from tolka.service.engine.bundle import Bundle, digest
+from tolka.service.engine.cpu.fused_graphs import operators
+from tolka.service.engine.cpu.target import Target
 from tolka.service.manifest import Approximation, Device, Manifest, Precision, Shape, precision_for, write_manifest
 
 _MAX_TOKENS = 256
 _CALIBRATION = ((96, 12), (96, 20), (64, 32), (24, 48))  # (sentences, tokens)
+# A larger model is slow to decode, and gets half the sentences. That leaves t5-base's agreement as it is.
+_LARGE_PARAMETERS = 150e6
 _HELD_OUT = (128, 24)
 
 
@@ -37,56 +43,78 @@ def export_bundle(
     precision: Precision | None = None,
     report: Callable[[str], None] = lambda line: None,
     revision: str | None = None,
+    languages: Json | None = None,
 ) -> Manifest:
-    """`model` is a checkpoint folder or a Hugging Face id. `report` is given a line for each stage."""
+    """`model` is a checkpoint folder or a Hugging Face id, and `languages` stands in for its `languages.json`.
+
+    `report` is given a line for each stage, and for each slow part of one.
+    """
+
+    def detail(line: str) -> None:
+        report(f"      {line}")
+
     precision = precision_for(device, precision)
-    with staged(destination) as folder, torch.no_grad():
+    with staged(destination) as folder, torch.no_grad(), ThreadPoolExecutor(1) as beside:
         report(f"[1/5] Loading {model}")
-        checkpoint = load_checkpoint(model, revision)
+        checkpoint = load_checkpoint(model, revision, languages, detail)
         origin = checkpoint.origin
         restricted = " (non-commercial use only)" if "-nc" in origin.licence.lower() else ""
-        report(f"      Licence: {origin.licence}{restricted}")
-        graphs, manifest = _convert(checkpoint, device, precision, report)
+        detail(f"Licence: {origin.licence}{restricted}")
+
+        report("[2/5] Calibrating on random sentences")
+        manifest, calibrated, preview = _calibrate(checkpoint, device, precision, detail)
+
+        report(f"[3/5] Tracing the graphs for {device}, in {precision}")
+        if precision == "int8":  # the check needs the kernels, and tracing leaves all cores but one idle
+            beside.submit(operators, Target.chosen())
+        graphs = _trace(calibrated, preview, manifest, detail)
 
         report("[4/5] Writing the bundle")
         write_graphs(graphs, folder)
-        del graphs
+        del graphs, calibrated, preview
         checkpoint.tokenizer.save(folder)
         manifest = manifest.model_copy(update={"files": {path.name: digest(path) for path in sorted(folder.iterdir())}})
         write_manifest(folder, manifest)
 
         report("[5/5] Checking the graphs against PyTorch")
+        beside.shutdown()
         verdict = verify(Bundle.open(folder), checkpoint)
-        report(
-            f"      Same best token in {verdict.agreement:.0%} of steps; its score differs by {verdict.score_error:.2g}"
-        )
+        detail(f"Same best token in {verdict.agreement:.0%} of steps; its score differs by {verdict.score_error:.2g}")
     return manifest
 
 
-def _convert(
+def _calibrate(
     checkpoint: Checkpoint, device: Device, precision: Precision, report: Callable[[str], None]
-) -> tuple[dict[str, ir.Model], Manifest]:
+) -> tuple[Manifest, Transformer, PreviewedChoice | None]:
+    """With the model to trace, and the preview if one is used."""
     model, tokens, config = checkpoint.model, checkpoint.tokens, checkpoint.model.config
     max_tokens = min(_MAX_TOKENS, config.max_positions) // 8 * 8
     random = np.random.default_rng(0)
+    thinning = 2 if sum(each.numel() for each in model.parameters()) > _LARGE_PARAMETERS else 1
+    calibration = [(count // thinning, length) for count, length in _CALIBRATION]
+    batches = [_HELD_OUT, *calibration] if precision == "int8" else [(32, _HELD_OUT[1])]
+    decoded = []
+    for number, (count, length) in enumerate(batches, 1):
+        report(f"Batch {number} of {len(batches)}")
+        decoded.append(decode_sample(checkpoint, count, min(length, max_tokens), random))
+    held_out, *samples = decoded
 
-    report("[2/5] Calibrating on random sentences")
-    held_out = decode_sample(
-        checkpoint, _HELD_OUT[0] if precision == "int8" else 32, min(_HELD_OUT[1], max_tokens), random
-    )
     preview = None
     in_steps = None
     approximations: list[Approximation] = []
+
+    def note(record: Approximation | None) -> None:
+        if record:
+            approximations.append(record)
+            report(f"{record.name}: {record.agreement:.1%} agreement, {'used' if record.used else 'left out'}")
+
     if precision == "int8":
-        samples = [decode_sample(checkpoint, count, min(length, max_tokens), random) for count, length in _CALIBRATION]
-        in_steps, cache_record = fit_cache(model, samples, held_out)
-        states = torch.cat([sample.states[sample.live] for sample in samples])
-        preview, preview_record = fit_preview(model, tokens, states, held_out.states[held_out.live])
-        approximations = [record for record in (cache_record, preview_record) if record]
-        for record in approximations:
-            report(f"      {record.name}: {record.agreement:.1%} agreement, {'used' if record.used else 'left out'}")
+        in_steps, cache_record = fit_cache(model, tokens, samples, held_out)
+        note(cache_record)
+        preview, preview_record = fit_preview(model, tokens, live_steps(*samples), live_steps(held_out))
+        note(preview_record)
     elif precision == "float16":
-        report(f"      Activations use {check_range(model, held_out):.0%} of float16's range")
+        report(f"Activations use {check_range(model, held_out):.0%} of float16's range")
     shape = Shape(
         decoder_layers=config.decoder_layers,
         heads=config.heads,
@@ -102,17 +130,27 @@ def _convert(
         languages=checkpoint.languages,
         tokens=tokens,
         shape=shape,
-        alignment_heads=alignment_heads(model, [held_out], tokens.end),
+        alignment_heads=alignment_heads(held_out, tokens.end),
         approximations=tuple(approximations),
     )
+    return manifest, in_steps or model, preview
 
-    report(f"[3/5] Tracing the graphs for {device}, in {precision}")
-    model = in_steps or model
-    model, projections = halve(model) if precision == "float16" else (model, Projections(model))
-    choose = preview or ExactChoice(model, tokens)
-    graphs = (cuda_graphs if device == "cuda" else cpu_graphs)(model, projections, choose, shape)
-    graphs["inspect"] = inspect_graph(model, projections, shape)
-    if precision == "int8":
-        for graph in graphs.values():
-            quantise(graph, config.vocabulary_size)
-    return graphs, manifest
+
+def _trace(
+    model: Transformer, preview: PreviewedChoice | None, manifest: Manifest, report: Callable[[str], None]
+) -> dict[str, ir.Model]:
+    model, projections = halve(model) if manifest.precision == "float16" else (model, Projections(model))
+    choose, shape = preview or ExactChoice(model, manifest.tokens), manifest.shape
+    device = cuda if manifest.device == "cuda" else cpu
+    makers: dict[str, Callable[[], ir.Model]] = {
+        "encode": lambda: device.encode_graph(model, projections, shape),
+        "step": lambda: device.step_graph(model, projections, choose, shape),
+        "inspect": lambda: inspect_graph(model, projections, shape),
+    }
+    graphs = {}
+    for number, (name, make) in enumerate(makers.items(), 1):
+        report(f"Graph {number} of {len(makers)}: {name}")
+        graphs[name] = make()
+        if manifest.precision == "int8":
+            quantise(graphs[name], model.config.vocabulary_size)
+    return graphs

@@ -1,5 +1,6 @@
 """A folder that appears whole or not at all."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator
@@ -36,6 +37,11 @@ def staged(destination: Path) -> Iterator[Path]:
                 for leftover in (partial, replaced):
                     shutil.rmtree(leftover, ignore_errors=True)
     except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise SetupError(
+                f"The disk is full, so the bundle {destination} was not written. "
+                "Free some space, or choose another disk; TOLKA_CACHE_DIR moves the cache."
+            ) from error
         raise SetupError(f"Cannot write the bundle {destination}: {error.strerror}. Choose another folder.") from error
 
 

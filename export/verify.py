@@ -1,5 +1,6 @@
 """Runs a bundle as the server will, and compares it with the PyTorch model that it came from."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -26,14 +27,16 @@ class Verdict(NamedTuple):
 
 def verify(bundle: Bundle, checkpoint: Checkpoint) -> Verdict:
     random = np.random.default_rng(1)
-    samples = [decode_sample(checkpoint, _EACH, length, random) for length in _LENGTHS]
+    with ThreadPoolExecutor(1) as beside:  # fusing takes seconds, in a process of its own
+        opening = beside.submit(open_backend, [bundle], Options(threads=1), alone=lambda: False)
+        samples = [decode_sample(checkpoint, _EACH, length, random, past_end=True) for length in _LENGTHS]
     sources = [source for sample in samples for source in sample.source.tolist()]
     steps = min(_LENGTHS)
     targets = torch.cat([sample.target[:, :steps] for sample in samples]).int().numpy()
     states = torch.cat([sample.states[:, :steps] for sample in samples])
     expected = ExactChoice(checkpoint.model, checkpoint.tokens).log_probabilities(states).numpy()
 
-    backend = open_backend([bundle], Options(threads=1), alone=lambda: False)
+    backend = opening.result()
     pool = backend.new_pool(bundle, 0)
     pool.write_sources(0, sources)
     rows, lengths = np.arange(len(sources)), np.array([len(source) for source in sources], np.int32)

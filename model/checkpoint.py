@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -15,7 +15,7 @@ from tolka.model.cues import settle_languages
 from tolka.model.families import family_of
 from tolka.model.families.family import Family
 from tolka.model.families.own import OWN
-from tolka.model.files import CONFIG_FILE, Files, locate
+from tolka.model.files import CONFIG_FILE, Files, Json, locate
 from tolka.model.transformer import Transformer
 from tolka.model.weights import WEIGHTS_FILE, fill, read_weights, rename
 from tolka.service.manifest import Languages, Origin, SpecialTokens
@@ -33,15 +33,23 @@ class Checkpoint:
     tokenizer: Tokenizer
 
 
-def load_checkpoint(name_or_folder: str, revision: str | None = None) -> Checkpoint:
-    """Load a folder or a Hugging Face id, in float32 and in evaluation mode."""
-    files = locate(name_or_folder, revision)
+def load_checkpoint(
+    name_or_folder: str,
+    revision: str | None = None,
+    stated_languages: Json | None = None,
+    report: Callable[[str], None] = lambda line: None,
+) -> Checkpoint:
+    """Load a folder or a Hugging Face id, in float32 and in evaluation mode.
+
+    `stated_languages` stands in for a `languages.json`. `report` is told how downloads progress.
+    """
+    files = locate(name_or_folder, revision, report)
     with _blaming(files):
         family = family_of(files)
         # The small files come first, so that a checkpoint which cannot be served is refused before a long download.
         size = family.config(files.json(CONFIG_FILE), files).vocabulary_size
         tokenizer = family.tokenizer(files, size)
-        languages = settle_languages(files, family.languages(files, tokenizer), tokenizer)
+        languages = settle_languages(files, family.languages(files, tokenizer), tokenizer, stated_languages)
         tokens = _special_tokens(files, family, size)
         origin = Origin(name=files.name, family=family.name, revision=files.revision, licence=_licence(files))
         return Checkpoint(_transformer(files, family), origin, languages, tokens, tokenizer)

@@ -1,16 +1,18 @@
 """Builds the tokens that name a model's languages, and reads `languages.json`, in which a user states them."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from tolka.model.files import Files
+from tolka.model.files import Files, Json
 from tolka.service.errors import InvalidRequestError, SetupError
 from tolka.service.languages import normalise_tag, parse_tag
 from tolka.service.manifest import LanguageCue, Languages
 from tolka.service.tokenizer import Tokenizer
 
 LANGUAGES_FILE = "languages.json"
+TARGET_TOKEN = re.compile(r">>(\w+)<<")  # Marian's
 _EXAMPLE = '{"sources": ["de"], "targets": ["en"]}'
 
 
@@ -36,9 +38,9 @@ def prompted(tag: str, prompt: str, tokenizer: Tokenizer) -> LanguageCue:
     return LanguageCue(tag=tag, source_prefix=tuple(tokenizer.encode(prompt)) if token is None else (token,))
 
 
-def settle_languages(files: Files, known: Languages, tokenizer: Tokenizer) -> Languages:
-    """What the user states, if anything; otherwise what the checkpoint is `known` to translate."""
-    if not files.find(LANGUAGES_FILE):
+def settle_languages(files: Files, known: Languages, tokenizer: Tokenizer, statement: Json | None = None) -> Languages:
+    """What `statement` or the user's file says, if anything; otherwise what the checkpoint is `known` to translate."""
+    if not statement and not files.find(LANGUAGES_FILE):
         if known.sources and known.targets:
             return known
         raise SetupError(
@@ -46,9 +48,12 @@ def settle_languages(files: Files, known: Languages, tokenizer: Tokenizer) -> La
             f"Put a {LANGUAGES_FILE} in its folder, such as {_EXAMPLE}."
         )
     try:
-        stated = _Statement.model_validate(files.json(LANGUAGES_FILE))
+        stated = _Statement.model_validate(statement or files.json(LANGUAGES_FILE))
         sources = _select(stated.sources, known.sources, "source", files)
         if isinstance(stated.targets, dict):
+            for text in stated.targets.values():
+                if TARGET_TOKEN.fullmatch(text) and text not in tokenizer.special_tokens():
+                    raise SetupError(f"The checkpoint {files.name} has no token {text}. Choose another token or model.")
             targets = tuple(prompted(normalise_tag(tag), text, tokenizer) for tag, text in stated.targets.items())
         else:
             targets = _select(stated.targets, known.targets, "target", files)

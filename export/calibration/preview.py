@@ -12,6 +12,7 @@ from functools import cache
 import torch
 from torch import Tensor, nn
 
+from tolka.export.calibration.samples import Steps
 from tolka.export.graphs.choice import ExactChoice, ban_of, in_parts
 from tolka.export.rounding import round_whole
 from tolka.model.transformer import Transformer
@@ -79,23 +80,22 @@ class PreviewedChoice(nn.Module):
 
 
 def fit_preview(
-    model: Transformer, tokens: SpecialTokens, states: Tensor, held_out: Tensor
+    model: Transformer, tokens: SpecialTokens, seen: Steps, unseen: Steps
 ) -> tuple[PreviewedChoice | None, Approximation | None]:
-    """The preview of the lowest rank that agrees well enough on `held_out`, if any rank that saves work does."""
+    """The preview of the lowest rank that agrees well enough on `unseen`, if any rank that saves work does."""
     config = model.config
     if config.vocabulary_size < _MIN_VOCABULARY or config.width < 2 * _RANK_STEP:
         return None, None
     bias = model.output.bias if config.output_bias else torch.zeros(config.vocabulary_size)
     weight = torch.cat([model.output.weight * config.output_scale, bias[:, None]], 1)
     weight = weight - weight.mean(0)  # softmax ignores what all scores share
-    states, held_out = (nn.functional.pad(each, (0, 1), value=config.output_bias) for each in (states, held_out))
-    narrow, widen = _factorise(weight, states)
+    states, held_out = (nn.functional.pad(each.states, (0, 1), value=config.output_bias) for each in (seen, unseen))
+    narrow, widen = _factorise(weight, states, seen.contenders)
     ranks = range(_RANK_STEP, config.width * 5 // 8 + 1, _RANK_STEP)
-    best = torch.cat([(part @ weight.T + ban_of(model, tokens)).argmax(-1) for part in in_parts(held_out)])
 
     @cache
     def agreement(rank: int) -> float:
-        return _safely_found(*_cut_to(rank, narrow, widen), held_out, best)
+        return _safely_found(*_cut_to(rank, narrow, widen), held_out, unseen.contenders[:, 0])
 
     rank = ranks[bisect_left(ranks, _MIN_AGREEMENT, hi=len(ranks) - 1, key=agreement)]
     preview = PreviewedChoice(model, tokens, *_cut_to(rank, narrow, widen))
@@ -125,12 +125,11 @@ def _score_error(preview: PreviewedChoice, exact: ExactChoice, parts: Sequence[T
     return float(torch.cat([preview(part)[1][:, 0] - exact(part)[1][:, 0] for part in parts]).abs().mean())
 
 
-def _factorise(weight: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
+def _factorise(weight: Tensor, states: Tensor, contenders: Tensor) -> tuple[Tensor, Tensor]:
     """`widen @ narrow` is `weight`, with the components that matter most on such states first."""
     moments = (states.T @ states).double() / len(states)
     colour = torch.linalg.cholesky(moments + torch.eye(len(moments)) * moments.diag().mean() * 1e-4)
     whitened = weight @ colour.float()
-    contenders = torch.cat([(part @ weight.T).topk(CANDIDATES).indices for part in in_parts(states)])
     emphasised = whitened * (contenders.flatten().bincount(minlength=len(weight)) + 1)[:, None] ** 0.25
     strengths, directions = (each.flip(-1) for each in torch.linalg.eigh((emphasised.T @ emphasised).double()))
     balance = strengths.clamp(min=1e-12) ** 0.25  # int8 rounds both factors, so they share the range evenly

@@ -91,12 +91,14 @@ class CpuStep(Step):
         return *best, *cross.updated, *own.updated
 
 
-def cpu_graphs(model: Transformer, projections: Projections, choose: nn.Module, shape: Shape) -> dict[str, ir.Model]:
-    encode = trace(CpuEncode(model, projections, shape), encode_inputs(torch.int32), ["source_cache"])
+def encode_graph(model: Transformer, projections: Projections, shape: Shape) -> ir.Model:
+    return trace(CpuEncode(model, projections, shape), encode_inputs(torch.int32), ["source_cache"])
+
+
+def step_graph(model: Transformer, projections: Projections, choose: nn.Module, shape: Shape) -> ir.Model:
     caches = [
         cache_inputs(side, shape, (BATCH, shape.heads, length, shape.head_dim), {0: "batch", 2: side})
         for side, length in (("source", SOURCE), ("target", TARGET))
     ]
     outputs = ["ids", "scores", *renewed(*caches)]
-    step = trace(CpuStep(model, projections, choose, shape), step_inputs(torch.int32), outputs, caches)
-    return {"encode": encode, "step": step}
+    return trace(CpuStep(model, projections, choose, shape), step_inputs(torch.int32), outputs, caches)

@@ -65,16 +65,17 @@ class CudaStep(Step):
         return *self.candidates(tokens, positions, own, cross), *updated
 
 
-def cuda_graphs(model: Transformer, projections: Projections, choose: nn.Module, shape: Shape) -> dict[str, ir.Model]:
+def encode_graph(model: Transformer, projections: Projections, shape: Shape) -> ir.Model:
     slots = cache_inputs("pool", shape, (_POOL_SLOTS, shape.head_dim), {0: "slots"})
+    destinations = torch.zeros(_WRITTEN_SLOTS, 1, dtype=torch.int64)
+    inputs: Inputs = {**encode_inputs(torch.int64), "destinations": (destinations, {0: "moved"})}
+    return trace(CudaEncode(model, projections, shape), inputs, renewed(slots), [slots])
+
+
+def step_graph(model: Transformer, projections: Projections, choose: nn.Module, shape: Shape) -> ir.Model:
     source, target = (
         cache_inputs(side, shape, (BATCH, capacity, shape.heads * shape.head_dim), {0: "batch"})
         for side, capacity in (("source", shape.max_source_tokens), ("target", shape.max_target_tokens))
     )
-    destinations = torch.zeros(_WRITTEN_SLOTS, 1, dtype=torch.int64)
-    to_encode: Inputs = {**encode_inputs(torch.int64), "destinations": (destinations, {0: "moved"})}
     step = CudaStep(model, projections, choose, shape)
-    return {
-        "encode": trace(CudaEncode(model, projections, shape), to_encode, renewed(slots), [slots]),
-        "step": trace(step, step_inputs(torch.int64), ["ids", "scores", *renewed(target)], [source, target]),
-    }
+    return trace(step, step_inputs(torch.int64), ["ids", "scores", *renewed(target)], [source, target])

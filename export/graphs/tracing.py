@@ -27,6 +27,7 @@ def trace(module: nn.Module, inputs: Inputs, outputs: Sequence[str], lists: Sequ
 
     named = {name: axes for group in (inputs, *lists) for name, (_, axes) in group.items()}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists the libraries that it could also export
+    torch.fx.config.do_not_emit_stack_traces = True  # a tenth of the time, for notes that are dropped
     with warnings.catch_warnings(action="ignore", category=FutureWarning):  # about torch's own insides
         program = torch.onnx.export(
             module.eval(),

@@ -6,19 +6,19 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from tolka.export.calibration.samples import Sample
-from tolka.export.graphs.choice import in_parts
+from tolka.export.calibration.samples import Sample, live_steps
+from tolka.export.graphs.choice import ExactChoice, in_parts
 from tolka.export.graphs.operators import attention_layers
-from tolka.model.attention import Attention
+from tolka.model.attention import Attention, CrossAttend
 from tolka.model.transformer import Transformer
-from tolka.service.manifest import Approximation
+from tolka.service.manifest import Approximation, SpecialTokens
 
 _HEADROOM = 1.5  # real text reaches beyond the peaks of random text
 _MIN_AGREEMENT = 0.97  # the rest are near ties, which int8 products move as well
 
 
 def fit_cache(
-    model: Transformer, samples: Sequence[Sample], held_out: Sample
+    model: Transformer, tokens: SpecialTokens, samples: Sequence[Sample], held_out: Sample
 ) -> tuple[Transformer | None, Approximation]:
     """An equivalent model whose decoder's keys and values fit int8, if rounding them changes little."""
     in_steps = copy.deepcopy(model, {id(each): each for each in model.parameters()})  # it shares what it leaves alone
@@ -29,7 +29,8 @@ def fit_cache(
         steps = torch.stack(peaks).amax(0).flatten(1).clamp(min=1e-6) * _HEADROOM / 127
         for layer, keys, values in zip(attention_layers(in_steps.decoder, kind), steps[::2], steps[1::2], strict=True):
             _count_in_steps(layer, keys, values)
-    agreement = float((_best_tokens(model, held_out) == _best_tokens_if_rounded(in_steps, held_out)).float().mean())
+    same = live_steps(held_out).contenders[:, 0] == _best_tokens_if_rounded(in_steps, tokens, held_out)
+    agreement = float(same.float().mean())
     record = Approximation(name="int8 KV cache", agreement=agreement, used=agreement >= _MIN_AGREEMENT)
     return in_steps if record.used else None, record
 
@@ -43,13 +44,7 @@ def _count_in_steps(layer: Attention, key_steps: Tensor, value_steps: Tensor) ->
     layer.output.weight = nn.Parameter(layer.output.weight * value_steps)
 
 
-def _best_tokens(model: Transformer, sample: Sample) -> Tensor:
-    encoded = model.encode(sample.source, torch.zeros_like(sample.source, dtype=torch.bool))
-    states = model.decode(sample.target, encoded, {})[sample.live]
-    return torch.cat([model.logits(part).argmax(-1) for part in in_parts(states)])
-
-
-def _best_tokens_if_rounded(model: Transformer, sample: Sample) -> Tensor:
+def _best_tokens_if_rounded(model: Transformer, tokens: SpecialTokens, sample: Sample) -> Tensor:
     hooks = [
         projection.register_forward_hook(lambda _, __, x: x.round().clamp(-128, 127))
         for layer in model.decoder.modules()
@@ -57,7 +52,9 @@ def _best_tokens_if_rounded(model: Transformer, sample: Sample) -> Tensor:
         for projection in (layer.key, layer.value)
     ]
     try:
-        return _best_tokens(model, sample)
+        states = model.decode(sample.target, CrossAttend(sample.memory, torch.zeros(())), {})[sample.live]
     finally:
         for hook in hooks:
             hook.remove()
+    choice = ExactChoice(model, tokens)
+    return torch.cat([choice.log_probabilities(part).argmax(-1) for part in in_parts(states)])

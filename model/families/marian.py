@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tolka.model import tokenizer_files
 from tolka.model.config import Config
-from tolka.model.cues import by_tag
+from tolka.model.cues import TARGET_TOKEN, by_tag
 from tolka.model.families import bart
 from tolka.model.families.family import Family
 from tolka.model.files import Files, Json
@@ -13,7 +13,6 @@ from tolka.service.languages import parse_tag
 from tolka.service.manifest import LanguageCue, Languages
 from tolka.service.tokenizer import Tokenizer
 
-_TARGET_TOKEN = re.compile(r">>(\w+)<<")
 _PAIR_IN_NAME = re.compile(r"opus-mt-(?:tc-(?:bible-)?(?:big|base)-)?(\w+)-(\w+)")
 _JOINER = re.compile(r"\+|_(?=[a-z]{2,3}(?:$|_))")  # in `de+nl` and `de_nl`, but not in `pt_BR`
 _GROUPS = re.compile(  # ISO 639-5 codes look like languages, but each stands for many
@@ -32,14 +31,14 @@ def config(fields: Json, files: Files) -> Config:
 def tokenizer(files: Files, size: int) -> Tokenizer:
     files.require("vocab.json")
     ids = files.json("vocab.json")
-    codes = {piece: token for piece, token in ids.items() if _TARGET_TOKEN.fullmatch(piece)}
+    codes = {piece: token for piece, token in ids.items() if TARGET_TOKEN.fullmatch(piece)}
     source, target = (tokenizer_files.read_sentencepiece(files, file) for file in ("source.spm", "target.spm"))
     return tokenizer_files.assemble(files, size, ids, codes, source, target)
 
 
 def languages(files: Files, tokenizer: Tokenizer) -> Languages:
     special = tokenizer.special_tokens()
-    codes = {code[1]: token for piece, token in special.items() if (code := _TARGET_TOKEN.fullmatch(piece))}
+    codes = {code[1]: token for piece, token in special.items() if (code := TARGET_TOKEN.fullmatch(piece))}
     chosen = tuple(LanguageCue(tag=tag, source_prefix=(token,)) for tag, token in by_tag(codes).items())
     targets = chosen or _named(files, "target")
     return Languages(sources=_named(files, "source"), targets=targets if chosen or len(targets) == 1 else ())

@@ -12,8 +12,9 @@ import torch
 
 from tests.toy import toy_checkpoint
 from tolka.export.calibration.preview import fit_preview
-from tolka.export.calibration.samples import decode_sample
+from tolka.export.calibration.samples import Steps, decode_sample
 from tolka.export.exporter import export_bundle
+from tolka.export.graphs.choice import ExactChoice
 from tolka.export.precision.int8_cache import fit_cache
 from tolka.export.staging import staged
 from tolka.export.verify import verify
@@ -69,6 +70,13 @@ def test_other_files_are_never_replaced(toy_bundle, tmp_path):
     assert (tmp_path / "bundle/notes.txt").read_text() == "mine"
 
 
+def test_a_full_disk_is_named_and_leaves_nothing(tmp_path):
+    with pytest.raises(SetupError, match="disk is full"), staged(tmp_path / "bundle") as folder:
+        (folder / "weights.bin").symlink_to("/dev/full")
+        (folder / "weights.bin").write_bytes(b"weights")
+    assert [path for path in tmp_path.iterdir() if path.is_dir()] == []
+
+
 def flip_a_bit(path):
     data = bytearray(path.read_bytes())
     data[len(data) // 2] ^= 1
@@ -107,16 +115,26 @@ def test_graphs_that_differ_from_the_model_are_refused(toy_bundle, tmp_path):
 @torch.no_grad()
 def test_fitting_the_cache_changes_neither_the_model_nor_what_its_copy_computes(tmp_path):
     checkpoint = load_checkpoint(str(toy_checkpoint("tolka", tmp_path)))
-    sample = decode_sample(checkpoint, 16, 12, np.random.default_rng(0))
+    sample = decode_sample(checkpoint, 16, 12, np.random.default_rng(0), past_end=True)
     inputs = sample.source, torch.zeros_like(sample.source, dtype=torch.bool), sample.target
     before = checkpoint.model(*inputs)
-    in_steps, _ = fit_cache(checkpoint.model, [sample], sample)
+    in_steps, _ = fit_cache(checkpoint.model, checkpoint.tokens, [sample], sample)
     assert torch.equal(checkpoint.model(*inputs), before)
     torch.testing.assert_close(in_steps(*inputs), before, atol=1e-3, rtol=1e-3)
     source = in_steps.encode(*inputs[:2])
     in_steps.decode(sample.target, source, cache := {})
     for part in (part for pair in (*source.cache.values(), *cache.values()) for part in pair):
         assert 64 < part.abs().amax((0, 2)).min() <= part.abs().max() < 127
+
+
+@torch.no_grad()
+def test_leaving_out_ended_rows_changes_no_live_step(tmp_path):
+    checkpoint = load_checkpoint(str(toy_checkpoint("tolka", tmp_path)))
+    short, whole = (decode_sample(checkpoint, 32, 12, np.random.default_rng(0), each) for each in (False, True))
+    assert torch.equal(short.live, whole.live)
+    assert not short.states[~short.live].any(-1).all()
+    for name in ("written", "states", "attention"):
+        torch.testing.assert_close(*(getattr(each, name)[each.live] for each in (short, whole)), atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -130,7 +148,8 @@ def test_the_preview_is_used_only_where_it_agrees(directions, spread, outlier, u
     model.output.bias[2] += outlier  # it would take up the whole range of the preview's integers
     states = torch.randn(1500, directions) @ torch.eye(directions, 128) * spread
     tokens = SpecialTokens(start=0, end=1, banned=(int(model.logits(states[-1]).argmax()),), renormalise=True)
-    preview, record = fit_preview(model, tokens, states[:1000], states[1000:])
+    seen, unseen = (Steps(part, ExactChoice(model, tokens)(part)[0]) for part in (states[:1000], states[1000:]))
+    preview, record = fit_preview(model, tokens, seen, unseen)
     assert record.used == (preview is not None) == used
     if preview:
         ids, scores = preview(states[1000:])

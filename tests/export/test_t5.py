@@ -1,9 +1,12 @@
+import numpy as np
 import onnx
 import pytest
+import torch
 
 from tests.conftest import T5
 from tests.prose import SENTENCES
 from tests.reference import assert_same_search
+from tolka.service.engine.runtime import cpu_session
 from tolka.service.engine.scheduling.search import Query
 from tolka.service.manifest import read_manifest
 
@@ -16,6 +19,18 @@ def test_float32_greedy_and_beam_search_equal_transformers(t5_float32_bundle):
     queries = [Query(source, 128) for source in sources] + [Query(source, 128, 4) for source in sources[:6]]
     queries += [Query(sources[4], 6), Query(sources[4], 6, 3), Query(sources[1], 40, 8)]
     assert_same_search(AutoModelForSeq2SeqLM.from_pretrained(T5), t5_float32_bundle, queries)
+
+
+def test_the_inspect_graph_gives_the_attention_of_transformers(t5_float32_bundle):
+    from transformers import AutoModelForSeq2SeqLM
+
+    source, target = np.array([37, 629, 19, 1627, 5, 1], np.int32), np.array([0, 644, 4598, 229], np.int32)
+    model = AutoModelForSeq2SeqLM.from_pretrained(T5, attn_implementation="eager")
+    ids = {"input_ids": torch.tensor(source)[None], "decoder_input_ids": torch.tensor(target)[None]}
+    expected = model(**ids, output_attentions=True)
+    found = cpu_session(t5_float32_bundle / "inspect.onnx").run(None, {"source_ids": source, "target_ids": target})
+    for kind, weights in zip(("encoder", "decoder", "cross"), found, strict=True):
+        np.testing.assert_allclose(weights, torch.cat(expected[f"{kind}_attentions"]).detach(), atol=1e-4)
 
 
 def test_only_int8_approximates_and_it_says_how_well(t5_bundle, t5_float32_bundle):

@@ -1,17 +1,15 @@
-import hashlib
 import json
 import os
 import shutil
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
+from tests.hub import commit_of, running_hub
 from tests.model.decoding import translate
 from tests.toy import FAMILIES, sentence_pairs
 from tolka.model.checkpoint import load_checkpoint, save_checkpoint
@@ -183,6 +181,14 @@ class TestRefusals:
         assert "outside its folder" in refusal(folder)
 
 
+def test_stated_languages_narrow_a_model_and_a_token_that_it_lacks_is_refused(toy):
+    folder = str(toy("marian-big"))
+    narrowed = load_checkpoint(folder, None, {"sources": ["en"], "targets": {"fr": ">>fra<<"}}).languages
+    assert narrowed.targets == load_checkpoint(folder).languages.targets[1:]
+    with pytest.raises(SetupError, match="no token >>spa<<"):
+        load_checkpoint(folder, None, {"sources": ["en"], "targets": {"es": ">>spa<<"}})
+
+
 HUB_SESSION = """
 import sys
 import huggingface_hub
@@ -206,36 +212,11 @@ print("transformers" in sys.modules)
 
 
 def test_the_hub_is_asked_only_for_what_is_needed_and_whether_it_has_changed(toy, tmp_path):
-    folder, commit, asked = toy("marian"), "c0ffee00" * 5, []
+    folder, commit = toy("marian"), commit_of("toys/present")
     shutil.copy(folder / "model.safetensors", folder / "pytorch_model.bin")
-
-    class Hub(BaseHTTPRequestHandler):
-        def do_GET(self):
-            asked.append((self.command, self.path))
-            file = folder / self.path.rpartition("/")[2]
-            found, body = "toys/present" in self.path, b""
-            if found and "/tree/" in self.path:
-                entries = [{"type": "file", "path": f.name, "size": 1, "oid": f.name} for f in folder.iterdir()]
-                body = json.dumps(entries).encode()
-            elif found := found and file.is_file():
-                body = file.read_bytes()
-            self.send_response(200 if found else 404)
-            self.send_header("X-Repo-Commit", commit)
-            self.send_header("ETag", hashlib.sha1(body).hexdigest())
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body if self.command == "GET" else b"")
-
-        do_HEAD = do_GET
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        threading.Thread(target=server.serve_forever).start()
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
-        environment |= {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path / "cache")}
-        try:
-            output = subprocess.check_output([sys.executable, "-c", HUB_SESSION], env=environment, text=True)
-        finally:
-            server.shutdown()
+    with running_hub({"toys/present": folder}) as hub:
+        environment, asked = os.environ | hub.variables(tmp_path / "cache"), hub.asked
+        output = subprocess.check_output([sys.executable, "-c", HUB_SESSION], env=environment, text=True)
 
     assert output.split() == [commit, "NotFoundError", commit, commit, "SetupError", "False"]
     assert "toys/absent" in asked[-2][1] and asked[-1] == ("HEAD", "/toys/present/resolve/main/config.json")
