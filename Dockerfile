@@ -19,13 +19,13 @@ RUN python -m pip --python /tolka install "$(echo /wheel/*.whl)[cuda]"
 # Only these two stages ever hold torch.
 FROM wheel AS bundles-cpu
 COPY --from=micromamba /bin/micromamba /tools/micromamba
-ARG MODELS=google-t5/t5-small
+ARG MODELS=google-t5/t5-base
 ARG PRECISION=int8
 RUN sh deploy/container/bake.sh cpu "$PRECISION" "$MODELS"
 
 FROM wheel AS bundles-cuda
 COPY --from=micromamba /bin/micromamba /tools/micromamba
-ARG MODELS=google-t5/t5-small
+ARG MODELS=google-t5/t5-base
 ARG PRECISION=float16
 RUN sh deploy/container/bake.sh cuda "$PRECISION" "$MODELS"
 

@@ -16,10 +16,9 @@ from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.measures import print_header, print_row, read_lines, timed
+from benchmarks.measures import MEASURED_MODEL, print_header, print_row, read_lines, timed
 from tests.servers import running_server
 from tolka import Client, Translator
-from tolka.local.loading import DEFAULT_MODEL
 from tolka.service.engine.cpu.backend import CpuBackend
 from tolka.service.options import Limits
 
@@ -100,7 +99,7 @@ def serve(path, *arguments):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("source", help="English sentences, one a line")
-    parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--model", default=MEASURED_MODEL)
     parser.add_argument("--beam-size", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=9)
     arguments = parser.parse_args()

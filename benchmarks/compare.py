@@ -17,7 +17,16 @@ import numpy as np
 import platformdirs
 
 from benchmarks import peer
-from benchmarks.measures import alternate, peak_memory_mb, print_header, print_row, read_lines, spread, timed
+from benchmarks.measures import (
+    MEASURED_MODEL,
+    alternate,
+    peak_memory_mb,
+    print_header,
+    print_row,
+    read_lines,
+    spread,
+    timed,
+)
 from tests.servers import running_server
 from tolka.service.engine.cpus import usable_cpus
 from tolka.service.options import Limits
@@ -183,7 +192,7 @@ def main():
     parser.add_argument("corpus", nargs=2, type=Path, help="English sentences, and their references, line by line")
     parser.add_argument("--to", choices=PROMPTS, default="de")
     parser.add_argument("--work", nargs="+", choices=WORK, default=WORK)
-    parser.add_argument("--model", default="google-t5/t5-small", help="a T5 model's id")
+    parser.add_argument("--model", default=MEASURED_MODEL, help="a T5 model's id")
     parser.add_argument("--bundle", type=Path, help="that model's bundle, if not the cached one")
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     parser.add_argument("--lines", type=int, help="use only this many lines, evenly spread")

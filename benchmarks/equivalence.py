@@ -10,12 +10,11 @@ from functools import partial
 
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from benchmarks.measures import read_lines, spread
+from benchmarks.measures import MEASURED_MODEL, read_lines, spread
 from tests.reference import by_transformers, engine_search
 from tests.servers import running_server
 from tolka import Client
 from tolka.local.bundle_cache import cached_bundle
-from tolka.local.loading import DEFAULT_MODEL
 from tolka.service.engine.scheduling.search import Query
 
 LINES_BY_BEAM_SIZE = {1: 200, 4: 100}
@@ -23,8 +22,8 @@ LINES_BY_BEAM_SIZE = {1: 200, 4: 100}
 
 def against_transformers(bundle, lines):
     model, tokenizer = (
-        AutoModelForSeq2SeqLM.from_pretrained(DEFAULT_MODEL),
-        AutoTokenizer.from_pretrained(DEFAULT_MODEL),
+        AutoModelForSeq2SeqLM.from_pretrained(MEASURED_MODEL),
+        AutoTokenizer.from_pretrained(MEASURED_MODEL),
     )
     with engine_search(bundle) as search:
         for beam_size, count in LINES_BY_BEAM_SIZE.items():
@@ -57,7 +56,7 @@ def main():
     parser.add_argument("source", help="English sentences, one a line")
     lines = read_lines(parser.parse_args().source)
     for precision, check in (("float32", against_transformers), ("int8", against_itself)):
-        check(cached_bundle(DEFAULT_MODEL, "cpu", precision, partial(print, file=sys.stderr)), lines)
+        check(cached_bundle(MEASURED_MODEL, "cpu", precision, partial(print, file=sys.stderr)), lines)
 
 
 if __name__ == "__main__":

@@ -12,10 +12,9 @@ from statistics import median
 from typing import NamedTuple
 from unittest.mock import patch
 
-from benchmarks.measures import alternate, print_header, print_row, read_lines, spread, timed
+from benchmarks.measures import MEASURED_MODEL, alternate, print_header, print_row, read_lines, spread, timed
 from tests.servers import TOLKA, running_server
 from tolka import Client, Format, Translator
-from tolka.local.loading import DEFAULT_MODEL
 from tolka.service.pipeline.tries import Outcome, Tries
 from tolka.service.quirks import Quirks
 
@@ -70,7 +69,7 @@ def without_text_layer(translator, lines):
     async def unchecked(tries, line):
         return Outcome((await tries.model.translate(line.text)).text)
 
-    (model,) = translator._translator._catalogue.models.values()
+    (model,) = translator._engines.latest.translator._catalogue.models.values()
     with (
         patch.object(Format, "read", lambda _, text, splitter: list(map(Line, text.split("\n")))),
         patch.object(Tries, "translate", unchecked),
@@ -87,7 +86,7 @@ def first_answer(model):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("source", help="English sentences, one a line")
-    parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--model", default=MEASURED_MODEL)
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     document = read_lines(arguments.source, 150)

@@ -4,6 +4,8 @@ import re
 import time
 from pathlib import Path
 
+MEASURED_MODEL = "google-t5/t5-small"  # the published figures are for this one, whatever the default is
+
 
 def peak_memory_mb(process):
     """The most that a Linux process has had resident, mapped files included."""

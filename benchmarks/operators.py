@@ -12,9 +12,8 @@ from itertools import count
 from pathlib import Path
 from unittest.mock import patch
 
-from benchmarks.measures import print_header, print_row, read_lines, timed
+from benchmarks.measures import MEASURED_MODEL, print_header, print_row, read_lines, timed
 from tolka import Translator
-from tolka.local.loading import DEFAULT_MODEL
 from tolka.service.engine.cpu import c_api
 
 
@@ -44,7 +43,7 @@ def profile(model, requests, beam_size):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("source", help="English sentences, one a line")
-    parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--model", default=MEASURED_MODEL)
     parser.add_argument("--beam-size", type=int, default=1)
     parser.add_argument("--lines", type=int, default=335)
     parser.add_argument("--singly", action="store_true", help="one sentence at a time, and not in bulk")

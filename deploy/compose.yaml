@@ -8,7 +8,7 @@ services:
       context: ..
       target: cpu
       args:
-        MODELS: ${MODELS:-google-t5/t5-small}
+        MODELS: ${MODELS:-google-t5/t5-base}
     environment:
       - TOLKA_API_KEY
     ports:

@@ -72,6 +72,10 @@ class Router:
         names, source_tag, target_tag = self.named(model), read_tag(source), read_tag(target)
         return self._route(source_tag, target_tag, names) or self._refuse(f"from {source_tag} to {target_tag}", names)
 
+    def find(self, source: str, target: str) -> tuple[Hop, ...]:
+        """As `route`, but empty where that refuses the pair."""
+        return self._route(read_tag(source), read_tag(target), self.named(None))
+
     def sources(self, target: str, model: str | None = None) -> tuple[str, ...]:
         """The served languages that reach `target`: those that do so directly come first."""
         names, target_tag = self.named(model), read_tag(target)

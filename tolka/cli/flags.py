@@ -7,7 +7,7 @@ from typing import Any, TypeVar, get_args
 
 import click
 
-from tolka.local.loading import DEFAULT_MODEL, RequestedDevice
+from tolka.local.loading import RequestedDevice
 from tolka.service.manifest import Precision
 from tolka.service.messages import MAX_BEAM_SIZE
 
@@ -45,7 +45,7 @@ def model_flags(command: Command) -> Command:
             "models",
             multiple=True,
             metavar="M",
-            help=f"A bundle folder, checkpoint folder or Hugging Face id. May be repeated. Default: {DEFAULT_MODEL}.",
+            help="A bundle folder, checkpoint folder or Hugging Face id. May be repeated. Default: see `tolka models`.",
         ),
         variable("--pair", "pairs", multiple=True, metavar="en-de", help="A pair's Opus-MT model. May be repeated."),
         variable("--device", type=click.Choice(get_args(RequestedDevice)), default="auto", help="Where models run."),

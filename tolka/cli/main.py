@@ -9,6 +9,7 @@ import click
 
 from tolka import __version__
 from tolka.cli.flags import PATH
+from tolka.cli.models import models
 from tolka.cli.serve import serve
 from tolka.cli.translate import translate
 from tolka.local.loading import RequestedDevice, is_bundle, locate, pick_device
@@ -38,7 +39,7 @@ def export(
     job.run(lambda line: click.echo(line, err=True))
 
 
-@click.group(commands=[serve, translate, export], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(commands=[serve, translate, models, export], context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, message="tolka %(version)s")
 def tolka() -> None:
     """A self-hosted translation server."""

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, get_args
 
 import click
@@ -9,6 +10,7 @@ import click
 from tolka import __version__
 from tolka.cli.flags import BEAM_SIZE, PATH, SECONDS, SECONDS_OR_ZERO, model_flags, named_models, variable
 from tolka.local.loading import RequestedDevice, Setup, choose_setup
+from tolka.local.recommended import DEFAULT, Recommendation, for_languages
 from tolka.service.api.settings import Settings
 from tolka.service.manifest import Precision
 from tolka.service.options import MIB, Limits, Options
@@ -26,6 +28,7 @@ _log = logging.getLogger(__name__)
 
 @click.command()
 @model_flags
+@variable("--languages", multiple=True, metavar="en,de,es", help="Load the recommended models for all pairs of these.")
 @variable("--host", default=Settings.host, help="The address to listen on; 0.0.0.0 for all.")
 @variable("--grpc-port", type=_PORT, default=Settings.grpc_port, help="0 takes any free port.")
 @variable("--http-port", type=_PORT, default=Settings.http_port, help="The HTTP API, web page, health and metrics.")
@@ -68,6 +71,7 @@ _log = logging.getLogger(__name__)
 def serve(
     models: tuple[str, ...],
     pairs: tuple[str, ...],
+    languages: tuple[str, ...],
     device: RequestedDevice,
     precision: Precision | None,
     threads: int | None,
@@ -87,7 +91,9 @@ def serve(
     from tolka.service.api import server
 
     settings = Settings(limits=Limits(max_request_bytes, max_texts, max_queue_seconds), **listening)
-    setup = choose_setup(named_models(models, pairs), device, precision)
+    named = named_models(models, pairs)
+    picked = for_languages(tag for listed in languages for tag in listed.split(",")) or (() if named else (DEFAULT,))
+    setup = choose_setup(named, device, precision, picking=bool(picked))
     options = Options(
         device=setup.device,
         threads=threads,
@@ -98,14 +104,16 @@ def serve(
     )
     try:
         with logging_to_stderr(log_level, log_format):
-            asyncio.run(server.serve(settings, lambda metrics: _load(setup, options, metrics)))
+            asyncio.run(server.serve(settings, lambda metrics: _load(setup, picked, options, metrics)))
     except server.StoppedWhileLoading:
         os._exit(0)
 
 
-def _load(setup: Setup, options: Options, metrics: "Metrics") -> "AsyncTranslator":
+def _load(setup: Setup, picked: Sequence[Recommendation], options: Options, metrics: "Metrics") -> "AsyncTranslator":
     from tolka.service.engine.runtime import runtime_version
+    from tolka.service.pipeline.translator import AsyncTranslator
 
     metrics.build.labels(__version__, runtime_version(), setup.device).set(1)
-    log_event(_log, "loading", models=setup.models, device=setup.device, reason=setup.reason)
-    return setup.load(options, metrics, _log.info)
+    names = [*setup.models, *(each.name for each in picked)]
+    log_event(_log, "loading", models=names, device=setup.device, reason=setup.reason)
+    return AsyncTranslator(setup.bundles(_log.info, picked), options, metrics)

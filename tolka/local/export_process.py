@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tolka.service.errors import STATUSES, SetupError, TolkaError
 from tolka.service.manifest import Device, Precision
@@ -24,12 +24,15 @@ class ExportJob(NamedTuple):
     device: Device
     precision: Precision
     revision: str | None = None
+    languages: dict[str, Any] | None = None  # in place of the checkpoint's `languages.json`
 
     def run(self, report: Callable[[str], None]) -> None:
         self._require_extra()
         from tolka.export.exporter import export_bundle
 
-        export_bundle(self.model, Path(self.destination), self.device, self.precision, report, self.revision)
+        export_bundle(
+            self.model, Path(self.destination), self.device, self.precision, report, self.revision, self.languages
+        )
 
     def run_apart(self, report: Callable[[str], None]) -> None:
         self._require_extra()

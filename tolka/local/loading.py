@@ -1,19 +1,16 @@
-"""From the models, device and precision that a user names to a running translator."""
+"""From the models, device and precision that a user names to bundles."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import Any, Literal, get_args
 
+from tolka.local.recommended import DEFAULT, Recommendation
 from tolka.service.errors import InvalidRequestError, NotFoundError, SetupError
 from tolka.service.manifest import MANIFEST_FILE, Device, Manifest, Precision, precision_for, read_manifest
-from tolka.service.options import Options
+from tolka.service.pipeline.routing import Router
 
-if TYPE_CHECKING:
-    from tolka.service.pipeline.translator import AsyncTranslator
-    from tolka.service.telemetry.metrics import Metrics
-
-DEFAULT_MODEL = "google-t5/t5-small"
+DEFAULT_MODEL = DEFAULT.name
 
 RequestedDevice = Literal["auto", "cpu", "cuda"]
 
@@ -22,28 +19,39 @@ RequestedDevice = Literal["auto", "cpu", "cuda"]
 class Setup:
     """All that can be settled, or refused, before anything slow begins."""
 
-    models: tuple[str, ...]
+    models: tuple[str, ...]  # those that the user named
     device: Device
     reason: str
     precision: Precision  # of the bundles that have yet to be made
 
-    def load(self, options: Options, metrics: "Metrics", report: Callable[[str], None]) -> "AsyncTranslator":
-        from tolka.service.pipeline.translator import AsyncTranslator
+    def bundles(self, report: Callable[[str], None], picked: Sequence[Recommendation] = ()) -> list[Path]:
+        """Those of the named models, then of each picked model that has a pair which they lack."""
+        named = [Path(model) if is_bundle(model) else self._cached(model, report) for model in self.models]
+        router = Router({str(bundle): read_manifest(bundle).languages for bundle in named})
+        lacking = [
+            each for each in picked if any(len(router.find(a, b)) != 1 for a in each.sources for b in each.targets)
+        ]
+        return [*named, *(self.fetch(each, report) for each in lacking)]
 
-        return AsyncTranslator([self._bundle(model, report) for model in self.models], options, metrics)
+    def fetch(self, picked: Recommendation, report: Callable[[str], None]) -> Path:
+        bundle = self._cached(picked.name, report, picked.stated_languages)
+        pair = f"{', '.join(picked.sources)} to {', '.join(picked.targets)}"
+        report(f"Using {picked.name} for {pair} (licence: {picked.licence_given(read_manifest(bundle))})")
+        return bundle
 
-    def _bundle(self, model: str, report: Callable[[str], None]) -> Path:
-        if is_bundle(model):
-            return Path(model)
+    def _cached(self, model: str, report: Callable[[str], None], languages: dict[str, Any] | None = None) -> Path:
         from tolka.local.bundle_cache import cached_bundle
 
-        return cached_bundle(model, self.device, self.precision, report)
+        return cached_bundle(model, self.device, self.precision, report, languages)
 
 
-def choose_setup(models: Sequence[str], device: RequestedDevice, precision: Precision | None) -> Setup:
+def choose_setup(
+    models: Sequence[str], device: RequestedDevice, precision: Precision | None, picking: bool = False
+) -> Setup:
+    """`picking` says that recommended models will be loaded too."""
     if device not in get_args(RequestedDevice):
         raise InvalidRequestError(f"The device must be one of {', '.join(get_args(RequestedDevice))}.")
-    named = tuple(dict.fromkeys(locate(model) for model in models)) or (DEFAULT_MODEL,)
+    named = tuple(dict.fromkeys(locate(model) for model in models))
     bundles = {model: read_manifest(Path(model)) for model in named if is_bundle(model)}
     chosen, reason = pick_device(device, precision, bundles)
     for model, manifest in bundles.items():
@@ -57,7 +65,7 @@ def choose_setup(models: Sequence[str], device: RequestedDevice, precision: Prec
                 f"The bundle {model} is {manifest.precision}, not {precision}. "
                 "Leave out --precision, or make another bundle with `tolka export`."
             )
-    must_export = len(bundles) < len(named)
+    must_export = picking or len(bundles) < len(named)
     return Setup(named, chosen, reason, precision_for(chosen, precision if must_export else None))
 
 

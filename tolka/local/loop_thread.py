@@ -13,7 +13,7 @@ from tolka.service.errors import DeadlineError, UnavailableError
 
 Result = TypeVar("Result")
 
-_CLOSED = "The translator is closed. Make a new one."
+CLOSED = "The translator is closed. Make a new one."
 
 
 class LoopThread:
@@ -74,7 +74,7 @@ class LoopThread:
             raise UnavailableError("A translator's threads do not survive a fork. Make one in each process.")
         with self._lock:
             if not self._open:
-                raise UnavailableError(_CLOSED)
+                raise UnavailableError(CLOSED)
             return asyncio.run_coroutine_threadsafe(within_deadline(), self._loop)
 
     def _run(self) -> None:
@@ -95,6 +95,6 @@ def _result(future: Future[Result]) -> Result:
     try:
         return future.result()
     except CancelledError:
-        raise UnavailableError(_CLOSED) from None
+        raise UnavailableError(CLOSED) from None
     finally:
         future.cancel()  # after Ctrl-C, so that the work stops

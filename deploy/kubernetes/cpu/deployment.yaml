@@ -33,8 +33,9 @@ spec:
             - secretRef: {name: tolka, optional: true} # for TOLKA_API_KEY
           resources:
             # The CPU limit sets the number of workers.
-            requests: {cpu: "2", memory: 2Gi}
-            limits: {cpu: "2", memory: 2Gi}
+            # t5-base peaks at 1.2 GB, and a full KV pool and sentence cache can add 0.5. The limit is 1.5 times that.
+            requests: {cpu: "2", memory: 2560Mi}
+            limits: {cpu: "2", memory: 2560Mi}
           startupProbe:
             httpGet: {path: /health, port: http}
             periodSeconds: 2

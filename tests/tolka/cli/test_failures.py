@@ -4,11 +4,10 @@ import json
 import shutil
 import socket
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from tests.hub import running_hub
 from tests.servers import TOLKA
 from tolka.service.engine.devices import choose_device
 
@@ -31,6 +30,11 @@ def assert_fails(done, code, *named):
         (("export", "./nowhere", "out"), 3, ("./nowhere",)),
         (("export", "a/b", "out", "--precision=float16"), 2, ("float16", "--device")),
         ((*TRANSLATE, "--pair=english"), 2, ("en-de",)),
+        (("translate", "--to=ja", "Hello."), 2, ("from en to ja", "tolka models")),
+        (("translate", "--from=tlh", "--to=de", "Hello."), 2, ("from tlh to de", "--model")),
+        (("models", "--from=tlh"), 2, ("from tlh",)),
+        (("models", "--to=Spanish"), 2, ("Spanish", "language tag")),
+        (("serve", *FREE_PORTS, "--languages=en,de,tlh"), 2, ("tlh", "tolka models")),
         (("translate", "Hello."), 2, ("--to", "--help")),
         ((*TRANSLATE, "--file=a.txt"), 2, ("not both",)),
         ((*TRANSLATE, "--output=."), 4, ("--output",)),
@@ -58,22 +62,9 @@ def test_an_output_that_links_to_itself(tolka, tmp_path):
     assert_fails(tolka(*TRANSLATE, "--output=loop"), 4, "--output")
 
 
-class EmptyHub(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.send_response(404)
-        self.send_header("X-Error-Code", "RepoNotFound")
-        self.send_header("Content-Length", "0")
-        self.end_headers()
-
-    do_HEAD = do_GET
-
-
 def test_an_unknown_model(tolka, tmp_path):
-    with HTTPServer(("127.0.0.1", 0), EmptyHub) as hub:
-        threading.Thread(target=hub.serve_forever, daemon=True).start()
-        variables = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HUB_OFFLINE": 0, "HF_HOME": tmp_path}
-        done = tolka(*TRANSLATE, "--model=nobody/nothing", variables=variables, program=TOLKA)
-        hub.shutdown()
+    with running_hub({}) as hub:
+        done = tolka(*TRANSLATE, "--model=nobody/nothing", variables=hub.variables(tmp_path), program=TOLKA)
     progress, failure = done.stderr.splitlines()
     assert (done.returncode, "Loading" in progress) == (3, True)
     assert failure.startswith("tolka: ")
