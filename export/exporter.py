@@ -31,7 +31,8 @@ from tolka.service.manifest import Approximation, Device, Manifest, Precision, S
 
 _MAX_TOKENS = 256
 _CALIBRATION = ((96, 12), (96, 20), (64, 32), (24, 48))  # (sentences, tokens)
-# A larger model is slow to decode, and gets half the sentences. That leaves t5-base's agreement as it is.
+# A larger model is slow to decode, so it gets half the sentences, each only to its end. That leaves t5-base's
+# agreement as it is, but would lower t5-small's.
 _LARGE_PARAMETERS = 150e6
 _HELD_OUT = (128, 24)
 
@@ -90,13 +91,13 @@ def _calibrate(
     model, tokens, config = checkpoint.model, checkpoint.tokens, checkpoint.model.config
     max_tokens = min(_MAX_TOKENS, config.max_positions) // 8 * 8
     random = np.random.default_rng(0)
-    thinning = 2 if sum(each.numel() for each in model.parameters()) > _LARGE_PARAMETERS else 1
-    calibration = [(count // thinning, length) for count, length in _CALIBRATION]
+    large = sum(each.numel() for each in model.parameters()) > _LARGE_PARAMETERS
+    calibration = [(count // 2 if large else count, length) for count, length in _CALIBRATION]
     batches = [_HELD_OUT, *calibration] if precision == "int8" else [(32, _HELD_OUT[1])]
     decoded = []
     for number, (count, length) in enumerate(batches, 1):
         report(f"Batch {number} of {len(batches)}")
-        decoded.append(decode_sample(checkpoint, count, min(length, max_tokens), random))
+        decoded.append(decode_sample(checkpoint, count, min(length, max_tokens), random, past_end=not large))
     held_out, *samples = decoded
 
     preview = None
