@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 from tolka.service.errors import InvalidRequestError
 from tolka.service.manifest import Device
-from tolka.service.messages import check_beam_size
+from tolka.service.messages import MAX_GLOSSARY_TERMS, check_beam_size
 
 MIB = 1 << 20
 
@@ -16,6 +16,11 @@ class Limits:
     max_request_bytes: int = MIB
     max_texts: int = 1000
     max_queue_seconds: float = 10.0
+
+    @property
+    def max_values(self) -> int:
+        """The most that either port decodes: the texts, a glossary's two sides, and room for a clearer refusal."""
+        return self.max_texts + 3 * MAX_GLOSSARY_TERMS
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,9 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from tolka.service.api.keys import ApiKeys
-from tolka.service.errors import TolkaError, UnauthenticatedError, UnavailableError, status_of
+from tolka.service.errors import InvalidRequestError, TolkaError, UnauthenticatedError, UnavailableError, status_of
+from tolka.service.messages import MAX_GLOSSARY_TERMS
+from tolka.service.options import Limits
 from tolka.service.telemetry import logs
 from tolka.service.telemetry.metrics import Metrics
 
@@ -81,6 +83,13 @@ class Gate:
     def refuse_stranger(self, message: str) -> UnauthenticatedError:
         self.metrics.refusals.labels("unauthenticated").inc()
         return UnauthenticatedError(message)
+
+    def refuse_too_many_values(self, limits: Limits) -> InvalidRequestError:
+        self.metrics.refusals.labels("too_many_texts").inc()
+        return InvalidRequestError(
+            f"The request has too many values: the limit is {limits.max_texts} texts (--max-texts) and "
+            f"{MAX_GLOSSARY_TERMS} glossary terms. Send it in parts."
+        )
 
     @contextmanager
     def call(self, method: str, request_id: str) -> Iterator[None]:

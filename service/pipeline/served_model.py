@@ -7,6 +7,7 @@ from tolka.service.engine.engine import Engine
 from tolka.service.engine.mailbox import Mailbox
 from tolka.service.engine.scheduling.search import Query
 from tolka.service.engine.scheduling.submission import Caller
+from tolka.service.pipeline.pacer import Pacer
 from tolka.service.pipeline.routing import Hop
 from tolka.service.quirks import quirks_of
 from tolka.service.text.checks.attempt import Output
@@ -20,6 +21,7 @@ _WARINESS = 1.1
 class ServedModel:
     def __init__(self, bundle: Bundle, tokenizer: Tokenizer, engine: Engine) -> None:
         self.bundle, self.tokenizer, self.engine, self.mailbox = bundle, tokenizer, engine, Mailbox()
+        self.pacer = Pacer()
         self._quirks = quirks_of(bundle.manifest.origin.family)
         shape = bundle.manifest.shape
         self.max_tokens = min(shape.max_source_tokens, shape.max_target_tokens) // 2  # leaves room for a longer target

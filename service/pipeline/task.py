@@ -52,7 +52,10 @@ class Task:
             return found
 
         key = Key(sentence, (self._tenant, hop.model, hop.source.tag, hop.target.tag, beam_size, another_way))
-        return await self._cache.get(key, self.caller.short, search)
+        found = await self._cache.get(key, self.caller.short, search)
+        if self.model.pacer.is_turn_spent() and not self.caller.short:
+            await self.model.pacer.wait_for_own_turn()
+        return found
 
     async def align(self, sentence: str, translation: str) -> tuple[WordLink, ...]:
         return (await explain(self.model, self.hop, self.caller, sentence, translation)).alignment

@@ -14,6 +14,7 @@ from tolka.service.api.grpc.probes import HealthService
 from tolka.service.api.keys import key_in
 from tolka.service.api.settings import Settings
 from tolka.service.errors import TolkaError, status_of
+from tolka.service.options import Limits
 
 if TYPE_CHECKING:
     from tolka.service.pipeline.translator import AsyncTranslator
@@ -28,7 +29,7 @@ _MAX_ERROR_CHARACTERS = 2000
 
 class GrpcProtocol(NamedTuple):
     service_name: str
-    servicer: Callable[[Gate], Any]
+    servicer: Callable[[Gate, Limits], Any]
     add_to_server: Callable[[Any, grpc.aio.Server], None]
 
 
@@ -59,7 +60,7 @@ def make_grpc_server(gate: Gate, settings: Settings, protocols: Sequence[GrpcPro
         ]
     )
     for protocol in protocols:
-        protocol.add_to_server(protocol.servicer(gate), server)
+        protocol.add_to_server(protocol.servicer(gate, settings.limits), server)
     names = [protocol.service_name for protocol in protocols]
     health_pb2_grpc.add_HealthServicer_to_server(HealthService(gate, names), server)
     health_name = health_pb2.DESCRIPTOR.services_by_name["Health"].full_name

@@ -6,31 +6,33 @@ from contextlib import aclosing
 import grpc
 
 from tolka.protos import translator_pb2 as pb
-from tolka.protos import translator_pb2_grpc, wire
+from tolka.protos import wire
 from tolka.service.api.gate import Gate
+from tolka.service.api.grpc.decoding import read_request
 from tolka.service.api.grpc.server import Context, GrpcProtocol, call
 from tolka.service.errors import DeadlineError
+from tolka.service.messages import Request
+from tolka.service.options import Limits
 
 # A stream that is not read holds memory and a share of the queue.
 _UNREAD_SECONDS = 600
+_SERVICE = pb.DESCRIPTOR.services_by_name["Translator"]
 
 
-class TranslatorService(translator_pb2_grpc.TranslatorServicer):
-    def __init__(self, gate: Gate) -> None:
-        self._gate = gate
+class TranslatorService:
+    def __init__(self, gate: Gate, limits: Limits) -> None:
+        self._gate, self._limits = gate, limits
 
-    async def Translate(self, request: pb.TranslateRequest, context: Context) -> pb.TranslateResponse:
+    async def Translate(self, request: bytes, context: Context) -> pb.TranslateResponse:
         async with call(self._gate, "Translate", context) as (translator, tenant):
-            translations = await translator.translate(
-                wire.decode_request(request), context.time_remaining(), tenant=tenant
-            )
+            translations = await translator.translate(self._read(request), context.time_remaining(), tenant=tenant)
             return wire.encode_translations(translations)
 
     # Writes rather than yields: gRPC does not close a cancelled generator, whose rows would run on.
-    async def TranslateStream(self, request: pb.TranslateRequest, context: Context) -> None:  # type: ignore[override]
+    async def TranslateStream(self, request: bytes, context: Context) -> None:
         async with (
             call(self._gate, "TranslateStream", context) as (translator, tenant),
-            aclosing(translator.stream(wire.decode_request(request), context.time_remaining(), tenant)) as pieces,
+            aclosing(translator.stream(self._read(request), context.time_remaining(), tenant)) as pieces,
         ):
             async for piece in pieces:
                 try:
@@ -56,9 +58,23 @@ class TranslatorService(translator_pb2_grpc.TranslatorServicer):
         async with call(self._gate, "ListModels", context, needs_key=False) as (translator, _):
             return wire.encode_catalogue(translator.models(), translator.pairs())
 
+    def _read(self, message: bytes) -> Request:
+        if (request := read_request(message, self._limits.max_values)) is None:
+            raise self._gate.refuse_too_many_values(self._limits)
+        return request
 
-PROTOCOL = GrpcProtocol(
-    pb.DESCRIPTOR.services_by_name["Translator"].full_name,
-    TranslatorService,
-    translator_pb2_grpc.add_TranslatorServicer_to_server,
-)
+
+def _add_to_server(service: TranslatorService, server: grpc.aio.Server) -> None:
+    """As the generated code does, except that a `TranslateRequest` comes undecoded."""
+    handlers = {}
+    for method in _SERVICE.methods:
+        asked, answer = getattr(pb, method.input_type.name), getattr(pb, method.output_type.name)
+        decode = None if asked is pb.TranslateRequest else asked.FromString
+        handler = (
+            grpc.unary_stream_rpc_method_handler if method.server_streaming else grpc.unary_unary_rpc_method_handler
+        )
+        handlers[method.name] = handler(getattr(service, method.name), decode, answer.SerializeToString)
+    server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(_SERVICE.full_name, handlers)])
+
+
+PROTOCOL = GrpcProtocol(_SERVICE.full_name, TranslatorService, _add_to_server)

@@ -18,8 +18,8 @@ _ENCODED_PART = re.compile(rb"(?im)^content-transfer-encoding:[ \t]*(?:base64|qu
 _MAX_PART_HEAD_BYTES = 4096
 
 
-class TooManyValuesError(ValueError):
-    pass
+class TooManyValuesError(Exception):
+    """The body was left undecoded."""
 
 
 def body_fields(body: bytes, content_type: str, max_values: int) -> dict[str, object]:

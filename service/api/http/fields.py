@@ -8,32 +8,25 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from pydantic import ValidationError
 
-from tolka.service.api.http.bodies import MAX_FORM_FIELDS, TooManyValuesError, body_fields, form_fields
+from tolka.service.api.http.bodies import MAX_FORM_FIELDS, body_fields, form_fields
 from tolka.service.api.http.schemas import Body
 from tolka.service.errors import InvalidRequestError
-from tolka.service.messages import MAX_GLOSSARY_TERMS
 
 AnyBody = TypeVar("AnyBody", bound=Body)
 
 _BODY_SECONDS = 60
-_VALUES_BESIDE_TEXTS = 3 * MAX_GLOSSARY_TERMS  # a glossary's two sides, and room for a clearer refusal
 _LARGEST_READ_ON_LOOP = 32 * 1024  # bytes
 
 
-async def read_fields(request: web.Request, max_texts: int) -> dict[str, object]:
+async def read_fields(request: web.Request, max_values: int) -> dict[str, object]:
     try:
         async with asyncio.timeout(_BODY_SECONDS):
             body = await request.read()
-        read = partial(body_fields, body, request.headers.get("Content-Type", ""), max_texts + _VALUES_BESIDE_TEXTS)
+        read = partial(body_fields, body, request.headers.get("Content-Type", ""), max_values)
         fields = form_fields(request.rel_url.raw_query_string.encode())
         fields |= read() if len(body) <= _LARGEST_READ_ON_LOOP else await asyncio.to_thread(read)
     except TimeoutError:
         raise InvalidRequestError(f"The body did not arrive within {_BODY_SECONDS} seconds. Send it again.") from None
-    except TooManyValuesError:
-        raise InvalidRequestError(
-            f"The request has too many values: the limit is {max_texts} texts (--max-texts) and "
-            f"{MAX_GLOSSARY_TERMS} glossary terms. Send it in parts."
-        ) from None
     except (ValueError, HttpProcessingError, web.RequestPayloadError):  # their messages quote the body
         raise InvalidRequestError(
             f"The request cannot be read. Send a JSON object, or a form of up to {MAX_FORM_FIELDS} fields, in UTF-8."

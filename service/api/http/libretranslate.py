@@ -12,6 +12,7 @@ from pydantic_core import to_json
 
 from tolka.service.api.gate import Gate
 from tolka.service.api.http import schemas
+from tolka.service.api.http.bodies import TooManyValuesError
 from tolka.service.api.http.endpoints import Endpoint, HttpProtocol, json_response
 from tolka.service.api.http.fields import AnyBody, read_fields, validated
 from tolka.service.api.http.language_list import named, served_languages
@@ -83,7 +84,9 @@ class _Api:
     async def _read(self, request: web.Request, body: type[AnyBody]) -> tuple[AnyBody, int | None]:
         """With the caller's tenant."""
         try:
-            fields = await read_fields(request, self._limits.max_texts)
+            fields = await read_fields(request, self._limits.max_values)
+        except TooManyValuesError:
+            raise self._gate.refuse_too_many_values(self._limits) from None
         except web.HTTPRequestEntityTooLarge:
             self._gate.metrics.refusals.labels("too_many_bytes").inc()
             raise InvalidRequestError(

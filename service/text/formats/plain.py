@@ -15,7 +15,7 @@ _ONE_LINE_END = regex.compile(r"[ \t]*(?:\r\n|[\r\n])[ \t>]*")
 _ENDS_SENTENCE = regex.compile(r"(?r)\p{STerm}[\"'”’»)]*\s*$")
 _LOWER_CASE_WORD = regex.compile(r"\p{Ll}++(?![.)] )")
 _SHORTEST_WRAPPED_LINE = 40
-_PAIR_BYTES = 500  # its four chunks
+_LINE_BYTES, _PAIR_BYTES = 60, 500  # of memory
 
 _COLUMN = r"\t\s*+|[ ]{3}\s*+|[\v\f\x85\u2028\u2029]"
 _COLUMNS = regex.compile(f"({_COLUMN})")
@@ -44,6 +44,7 @@ def read(text: str, splitter: Splitter) -> Document:
 def _passages(text: str, rules: LanguageRules) -> Iterator[str | list[Chunk]]:
     parts = _LINE_END.split(text) if "\n" in text or "\r" in text else [text]
     lines, ends = parts[::2], [*parts[1::2], ""]
+    current_budget().hold(_LINE_BYTES * len(lines))
     wrapped = _find_wrapped(lines, ends, rules)
     chunks: list[Chunk] = []
     for line, end, continues in zip(lines, ends, wrapped, strict=True):

@@ -8,7 +8,6 @@ import regex
 from tolka.service.errors import InvalidRequestError
 from tolka.service.messages import MAX_GLOSSARY_TERMS
 from tolka.service.text.budget import current_budget
-from tolka.service.text.chunks import Kind
 from tolka.service.text.rules import LanguageRules
 from tolka.service.text.words import IN_WORD, is_in_word
 
@@ -44,8 +43,8 @@ class Glossary:
         # Looked up by first word, so that the work per word of text does not grow with the glossary.
         self._lengths = {first: sorted(found, reverse=True) for first, found in lengths.items()}
 
-    def find(self, text: str) -> Iterator[tuple[int, int, Kind, str]]:
-        """Start, end, kind and translation of the longest term at each place. They may overlap."""
+    def find(self, text: str) -> Iterator[tuple[int, int, str]]:
+        """Start, end and translation of the longest term at each place. They may overlap."""
         if not self._lengths:
             return
         text, budget = text.translate(_ALIKE), current_budget()
@@ -56,5 +55,5 @@ class Glossary:
                 found = text[start:end]
                 translation = self._translations.get(found) or self._translations.get(self._rules.lower(found))
                 if translation and end <= len(text) and not (is_in_word(found[-1]) and is_in_word(text[end : end + 1])):
-                    yield start, end, Kind.SPAN, translation
+                    yield start, end, translation
                     break

@@ -36,22 +36,18 @@ def find_spans(
     """What to protect. Glossary terms are listed first, so that they win a tie."""
     text, budget = text_of(chunks), current_budget()
     budget.fit(len(chunks))
-    terms, patterns = glossary.find(text), find_protected(text, conventions.decimal_sign)
+    terms = (_as_term(start, end, escape(translation)) for start, end, translation in glossary.find(text))
+    patterns = starmap(Protected, find_protected(text, conventions.decimal_sign))
     found: list[Protected] = []
-    for each in chain(
-        starmap(Protected, chain(terms, patterns)), _find_unspellable(chunks, text, vocabulary, conventions.rules)
-    ):
+    for each in chain(terms, patterns, _find_unspellable(chunks, text, vocabulary, conventions.rules)):
         found.append(each)
         budget.fit(len(chunks) + 2 * len(found))
-    return (
-        [_escaped(each, escape) if each.replacement else each for each in without_overlaps(found)] if found else found
-    )
+    return without_overlaps(found)
 
 
-def _escaped(term: Protected, escape: Escape) -> Protected:
-    written = escape(term.replacement or "")
-    current_budget().grow(max(0, len(written) - (term.end - term.start)))
-    return term._replace(replacement=written)
+def _as_term(start: int, end: int, written: str) -> Protected:
+    current_budget().grow(max(0, len(written) - (end - start)))
+    return Protected(start, end, replacement=written)
 
 
 def without_overlaps(found: Iterable[Protected]) -> list[Protected]:

@@ -145,3 +145,21 @@ def test_mutual_tls_admits_known_clients_and_probes(t5_bundle, pem):
             assert server.http(path, ASK, tls=browser(pem)).status == 403
         for path in ("/health", "/health/live", "/metrics"):
             assert server.http(path, tls=browser(pem)).status == 200
+
+
+def test_each_key_has_its_own_cached_sentences(guarded_server):
+    text = "The green door is open."
+
+    def searches(call):
+        before = guarded_server.metric("tolka_cache_lookups_total", result="miss")
+        call()
+        return guarded_server.metric("tolka_cache_lookups_total", result="miss") - before
+
+    def by_http(key, path="/translate"):
+        return searches(lambda: guarded_server.http(path, ASK | {"q": text, "api_key": key}))
+
+    assert [by_http("first-key"), by_http("first-key"), by_http("second-key", "/explain")] == [1, 0, 1]
+    with tolka.Client(guarded_server.grpc_address, api_key="file-key") as client:
+        assert searches(lambda: list(client.stream(text, "de"))) == 1
+        assert searches(lambda: (client.translate(text, "de"), client.explain(text, "de"))) == 0
+    assert [by_http("second-key"), by_http("file-key")] == [0, 0]

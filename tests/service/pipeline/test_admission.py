@@ -91,3 +91,22 @@ def test_a_large_glossary_makes_a_request_long():
             return ticket.short
 
     assert [asyncio.run(is_short(terms)) for terms in (50, 5000)] == [True, False]
+
+
+def test_the_backlog_leaves_out_work_that_waits_for_its_reader(monkeypatch):
+    clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
+    monkeypatch.setattr(module, "time", clock)
+    metrics = Metrics()
+
+    def backlog_at(seconds):
+        clock.now = seconds
+        return metrics.registry.get_sample_value("tolka_queue_backlog_seconds")
+
+    async def run():
+        async with Admission(Limits(), CAPACITY, metrics).admit(Request(["x" * 99_976], "de"), 1, None, 0) as ticket:
+            fresh = backlog_at(1)
+            with ticket.waiting_for_reader():
+                unread = backlog_at(10)
+            return fresh, unread, backlog_at(10)
+
+    assert asyncio.run(run()) == pytest.approx((100, 0, 10))  # its reader has kept it waiting nine tenths of the time

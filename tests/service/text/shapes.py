@@ -26,11 +26,11 @@ _MARKDOWN = _marks(
     "\n|-|-|\n¦---¦===¦<¦<b>¦</b>¦<div>¦<!--¦<?¦<![CDATA[¦<a ¦<http:¦&¦&amp;¦&#¦:::¦+++",
 )
 _CUE = "\n\n1\n00:01,000 --> 00:02,000\n"
-_SUBTITLES = [_CUE, _CUE, *_marks("00:01.0¦-->¦<i>¦</i>¦<v A>¦<¦>¦{\\an8}¦{\\¦...¦…¦- ¦ANN: ¦(¦)¦♪¦&amp;¦٣")]
+_SUBTITLES = _marks(f"{_CUE}¦{_CUE}", "00:01.0¦-->¦<i>¦</i>¦<v A>¦<¦>¦{\\an8}¦{\\¦...¦…¦- ¦ANN: ¦(¦)¦♪¦&amp;¦٣")
 VALUES = _marks(
-    "1¦0¦3 ¦13 ¦24¦1999¦000¦,000¦.5¦,¦.¦:¦:30¦/¦-¦ ¦ ¦'¦٣¦٫¦²¦½¦万¦億¦百¦一¦零¦ million¦ trillion¦ hundred¦ three¦ twenty",
+    "1¦0¦3 ¦13 ¦24¦1999¦000¦,000¦.5¦,¦.¦:¦:30¦/¦-¦ ¦ ¦'¦٣¦٫¦²¦½¦万¦億¦百¦一¦零",
     " and¦ p.m.¦am¦ Uhr¦ EST¦ May ¦ Sep. ¦Tue, ¦rd¦th¦XIV¦%¦$¦ miles¦k¦03/04/2026 ¦31.12.99 ¦0000-01-01¦99999999999¦İ",
-    " drei¦hundert¦ Mio.¦ mille¦ vingt",
+    " million¦ trillion¦ hundred¦ three¦ twenty¦ drei¦hundert¦ Mio.¦ mille¦ vingt",
 )
 _MARKS = {Format.TEXT: _SPANS, Format.HTML: _HTML, Format.MARKDOWN: _MARKDOWN, Format.SUBTITLES: _SUBTITLES}
 

@@ -1,3 +1,6 @@
+import random
+from contextlib import suppress
+
 import pytest
 
 from tolka.cli.glossary_file import read_glossary
@@ -33,9 +36,35 @@ def test_glossaries_as_people_save_them(tmp_path, name, content):
         ("terms.csv", "source,target\n", "no terms"),
         ("terms.json", '{"house": ', "line 1"),
         ("terms.json", '[["house", "Haus"]]', "one object"),
+        pytest.param("terms.json", "[" * 100_000, "one object", id="nested"),
+        pytest.param("terms.json", '{"house": ' + "1" * 5000 + "}", "one object", id="long number"),
     ],
 )
 def test_an_unclear_glossary_is_refused_with_its_place(tmp_path, name, content, named):
     (tmp_path / name).write_text(content)
     with pytest.raises(InvalidRequestError, match=named):
         read_glossary(tmp_path / name, "en", "de")
+
+
+@pytest.mark.parametrize("name", ["terms.csv", "terms.json"])
+def test_any_file_gives_terms_or_a_refusal(tmp_path, name):
+    chance = random.Random(0)
+    marks = [
+        *'\t,;="\n\n\r{}[]:\\ é1-',
+        "house",
+        "source",
+        "target",
+        "en",
+        "de",
+        "x-",
+        "# ",
+        "sep=",
+        "a,b\n",
+        '{"a":"b"}',
+    ]
+    glossaries = []
+    for _ in range(500):
+        (tmp_path / name).write_text("".join(chance.choices(marks, k=chance.randint(1, 9))), "utf-8")
+        with suppress(InvalidRequestError):
+            glossaries.append(read_glossary(tmp_path / name, chance.choice(["en", None]), "de"))
+    assert glossaries and all(term and translation for each in glossaries for term, translation in each.items())
