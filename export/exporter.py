@@ -10,7 +10,7 @@ import torch
 
 from tolka.export.calibration.alignment_heads import alignment_heads
 from tolka.export.calibration.preview import PreviewedChoice, fit_preview
-from tolka.export.calibration.samples import decode_sample, live_steps
+from tolka.export.calibration.samples import decode_samples, live_steps
 from tolka.export.graphs import cpu, cuda
 from tolka.export.graphs.choice import ExactChoice
 from tolka.export.graphs.inspection import inspect_graph
@@ -94,11 +94,8 @@ def _calibrate(
     large = sum(each.numel() for each in model.parameters()) > _LARGE_PARAMETERS
     calibration = [(count // 2 if large else count, length) for count, length in _CALIBRATION]
     batches = [_HELD_OUT, *calibration] if precision == "int8" else [(32, _HELD_OUT[1])]
-    decoded = []
-    for number, (count, length) in enumerate(batches, 1):
-        report(f"Batch {number} of {len(batches)}")
-        decoded.append(decode_sample(checkpoint, count, min(length, max_tokens), random, past_end=not large))
-    held_out, *samples = decoded
+    sizes = [(count, min(length, max_tokens)) for count, length in batches]
+    held_out, *samples = decode_samples(checkpoint, sizes, random, past_end=not large, report=report)
 
     preview = None
     in_steps = None

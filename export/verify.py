@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from tolka.export.calibration.samples import decode_sample
+from tolka.export.calibration.samples import decode_samples
 from tolka.export.graphs.choice import ExactChoice
 from tolka.model.checkpoint import Checkpoint
 from tolka.service.engine.bundle import Bundle
@@ -29,7 +29,7 @@ def verify(bundle: Bundle, checkpoint: Checkpoint) -> Verdict:
     random = np.random.default_rng(1)
     with ThreadPoolExecutor(1) as beside:  # fusing takes seconds, in a process of its own
         opening = beside.submit(open_backend, [bundle], Options(threads=1), alone=lambda: False)
-        samples = [decode_sample(checkpoint, _EACH, length, random, past_end=True) for length in _LENGTHS]
+        samples = decode_samples(checkpoint, [(_EACH, length) for length in _LENGTHS], random, past_end=True)
     sources = [source for sample in samples for source in sample.source.tolist()]
     steps = min(_LENGTHS)
     targets = torch.cat([sample.target[:, :steps] for sample in samples]).int().numpy()

@@ -1,6 +1,9 @@
 """What the model does at work, learnt with no corpus: it decodes random sources drawn from its own vocabulary."""
 
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
+from threading import Event
 from typing import NamedTuple
 
 import numpy as np
@@ -75,12 +78,35 @@ def random_sources(
     return torch.from_numpy(ids), torch.from_numpy(forced)
 
 
-def decode_sample(
-    checkpoint: Checkpoint, count: int, length: int, random: np.random.Generator, past_end: bool = False
-) -> Sample:
-    """Decodes `length` steps. Unless `past_end`, a row's steps after its end token may be left blank."""
+def decode_samples(
+    checkpoint: Checkpoint,
+    sizes: Sequence[tuple[int, int]],
+    random: np.random.Generator,
+    past_end: bool,
+    report: Callable[[str], None] = lambda line: None,
+) -> list[Sample]:
+    """`sizes` are (sentences, tokens). Unless `past_end`, a row's steps after its end token may be left blank.
+
+    Two batches run at a time, each on half the threads, since a step's products are too small to share out well.
+    """
+    batches = [random_sources(checkpoint, count, length, random) for count, length in sizes]
+    threads, abandoned = torch.get_num_threads(), Event()
+    pool = ThreadPoolExecutor(min(2, threads), initializer=torch.set_num_threads, initargs=(max(1, threads // 2),))
+    try:
+        samples = [pool.submit(_decode, checkpoint, *batch, past_end, abandoned) for batch in batches]
+        for number, _ in enumerate(as_completed(samples), 1):
+            report(f"Decoded batch {number} of {len(samples)}")
+        return [sample.result() for sample in samples]
+    finally:
+        abandoned.set()
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(threads)
+
+
+@torch.no_grad()
+def _decode(checkpoint: Checkpoint, source: Tensor, forced: Tensor, past_end: bool, abandoned: Event) -> Sample:
     model, tokens, config = checkpoint.model, checkpoint.tokens, checkpoint.model.config
-    source, forced = random_sources(checkpoint, count, length, random)
+    count, length = source.shape
     choice = ExactChoice(model, tokens)
     memory = model.encode(source, torch.zeros_like(source, dtype=torch.bool)).memory
     watching = _Watching(memory, torch.zeros(()))
@@ -100,7 +126,7 @@ def decode_sample(
         if position == 0:
             source_peaks = _peaks(watching.cache)
         going = (ids[rows, 1 : position + 2] != tokens.end).all(1) | past_end
-        if not going.any():
+        if not going.any() or abandoned.is_set():
             break
         if going.float().mean() <= 1 - _ENDED_SHARE:
             rows = rows[going]

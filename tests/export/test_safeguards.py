@@ -12,7 +12,7 @@ import torch
 
 from tests.toy import toy_checkpoint
 from tolka.export.calibration.preview import fit_preview
-from tolka.export.calibration.samples import Steps, decode_sample
+from tolka.export.calibration.samples import Steps, decode_samples
 from tolka.export.exporter import export_bundle
 from tolka.export.graphs.choice import ExactChoice
 from tolka.export.precision.int8_cache import fit_cache
@@ -115,7 +115,7 @@ def test_graphs_that_differ_from_the_model_are_refused(toy_bundle, tmp_path):
 @torch.no_grad()
 def test_fitting_the_cache_changes_neither_the_model_nor_what_its_copy_computes(tmp_path):
     checkpoint = load_checkpoint(str(toy_checkpoint("tolka", tmp_path)))
-    sample = decode_sample(checkpoint, 16, 12, np.random.default_rng(0), past_end=True)
+    (sample,) = decode_samples(checkpoint, [(16, 12)], np.random.default_rng(0), past_end=True)
     inputs = sample.source, torch.zeros_like(sample.source, dtype=torch.bool), sample.target
     before = checkpoint.model(*inputs)
     in_steps, _ = fit_cache(checkpoint.model, checkpoint.tokens, [sample], sample)
@@ -130,7 +130,7 @@ def test_fitting_the_cache_changes_neither_the_model_nor_what_its_copy_computes(
 @torch.no_grad()
 def test_leaving_out_ended_rows_changes_no_live_step(tmp_path):
     checkpoint = load_checkpoint(str(toy_checkpoint("tolka", tmp_path)))
-    short, whole = (decode_sample(checkpoint, 32, 12, np.random.default_rng(0), each) for each in (False, True))
+    short, whole = (decode_samples(checkpoint, [(32, 12)], np.random.default_rng(0), each)[0] for each in (False, True))
     assert torch.equal(short.live, whole.live)
     assert not short.states[~short.live].any(-1).all()
     for name in ("written", "states", "attention"):
