@@ -7,7 +7,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from tolka.service.text.formats import Format
+from tolka.service.text.formats import TEXT_FORMATS
 
 # Compiled by this path, the stubs import one another as `tolka.protos`.
 PROTO = Path("tolka/protos/translator.proto")
@@ -17,7 +17,7 @@ IMPORT_ROOT = Path(__file__).parents[2]
 def with_formats(proto: str) -> str:
     rows = (
         f"  // {each.label}: {' '.join(each.extensions)}\n  FORMAT_{each.name} = {number};\n"
-        for number, each in enumerate(Format, 1)
+        for number, each in enumerate(TEXT_FORMATS, 1)
     )
     return re.sub(r"(?<=FORMAT_UNSPECIFIED = 0;\n)[^}]*", "".join(rows), proto)
 

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dtolka/protos/translator.proto\x12\x08tolka.v1\"\x9a\x02\n\x10TranslateRequest\x12\r\n\x05texts\x18\x01 \x03(\t\x12\x17\n\x0fsource_language\x18\x02 \x01(\t\x12\x17\n\x0ftarget_language\x18\x03 \x01(\t\x12\r\n\x05model\x18\x04 \x01(\t\x12\x11\n\tbeam_size\x18\x05 \x01(\r\x12 \n\x06\x66ormat\x18\x06 \x01(\x0e\x32\x10.tolka.v1.Format\x12:\n\x08glossary\x18\x07 \x03(\x0b\x32(.tolka.v1.TranslateRequest.GlossaryEntry\x12\x14\n\x0c\x61lternatives\x18\x08 \x01(\r\x1a/\n\rGlossaryEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"@\n\x11TranslateResponse\x12+\n\x0ctranslations\x18\x01 \x03(\x0b\x32\x15.tolka.v1.Translation\"\xd1\x01\n\x0bTranslation\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x17\n\x0fsource_language\x18\x02 \x01(\t\x12#\n\x08warnings\x18\x03 \x03(\x0b\x32\x11.tolka.v1.Warning\x12+\n\x0c\x61lternatives\x18\x04 \x03(\x0b\x32\x15.tolka.v1.Alternative\x12\r\n\x05score\x18\x05 \x01(\x01\x12!\n\x14\x64\x65tection_confidence\x18\x06 \x01(\x01H\x00\x88\x01\x01\x42\x17\n\x15_detection_confidence\"*\n\x0b\x41lternative\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\"(\n\x07Warning\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\"t\n\x05Piece\x12\r\n\x05index\x18\x01 \x01(\r\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x17\n\x0fsource_language\x18\x03 \x01(\t\x12#\n\x08warnings\x18\x04 \x03(\x0b\x32\x11.tolka.v1.Warning\x12\x10\n\x08progress\x18\x05 \x01(\x01\"_\n\x0e\x45xplainRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x17\n\x0fsource_language\x18\x02 \x01(\t\x12\x17\n\x0ftarget_language\x18\x03 \x01(\t\x12\r\n\x05model\x18\x04 \x01(\t\"\xb2\x02\n\x0f\x45xplainResponse\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x13\n\x0btranslation\x18\x02 \x01(\t\x12\x17\n\x0fsource_language\x18\x03 \x01(\t\x12\x15\n\rsource_tokens\x18\x04 \x03(\t\x12\x15\n\rtarget_tokens\x18\x05 \x03(\t\x12%\n\talignment\x18\x06 \x03(\x0b\x32\x12.tolka.v1.WordLink\x12.\n\x11\x65ncoder_attention\x18\x07 \x01(\x0b\x32\x13.tolka.v1.Attention\x12.\n\x11\x64\x65\x63oder_attention\x18\x08 \x01(\x0b\x32\x13.tolka.v1.Attention\x12,\n\x0f\x63ross_attention\x18\t \x01(\x0b\x32\x13.tolka.v1.Attention\"^\n\x08WordLink\x12\x14\n\x0csource_start\x18\x01 \x01(\r\x12\x12\n\nsource_end\x18\x02 \x01(\r\x12\x14\n\x0ctarget_start\x18\x03 \x01(\r\x12\x12\n\ntarget_end\x18\x04 \x01(\r\"Z\n\tAttention\x12\x0e\n\x06layers\x18\x01 \x01(\r\x12\r\n\x05heads\x18\x02 \x01(\r\x12\x0f\n\x07queries\x18\x03 \x01(\r\x12\x0c\n\x04keys\x18\x04 \x01(\r\x12\x0f\n\x07weights\x18\x05 \x03(\x02\"\x1d\n\rDetectRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\"9\n\x0e\x44\x65tectResponse\x12\'\n\ndetections\x18\x01 \x03(\x0b\x32\x13.tolka.v1.Detection\"1\n\tDetection\x12\x10\n\x08language\x18\x01 \x01(\t\x12\x12\n\nconfidence\x18\x02 \x01(\x01\"\x13\n\x11ListModelsRequest\"\\\n\x12ListModelsResponse\x12\x1f\n\x06models\x18\x01 \x03(\x0b\x32\x0f.tolka.v1.Model\x12%\n\x05pairs\x18\x02 \x03(\x0b\x32\x16.tolka.v1.LanguagePair\"p\n\x05Model\x12\x0c\n\x04name\x18\x01 \x01(\t\x12%\n\x05pairs\x18\x02 \x03(\x0b\x32\x16.tolka.v1.LanguagePair\x12\x0e\n\x06\x64\x65vice\x18\x03 \x01(\t\x12\x11\n\tprecision\x18\x04 \x01(\t\x12\x0f\n\x07licence\x18\x05 \x01(\t\"@\n\x0cLanguagePair\x12\x17\n\x0fsource_language\x18\x01 \x01(\t\x12\x17\n\x0ftarget_language\x18\x02 \x01(\t*m\n\x06\x46ormat\x12\x16\n\x12\x46ORMAT_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x46ORMAT_TEXT\x10\x01\x12\x0f\n\x0b\x46ORMAT_HTML\x10\x02\x12\x13\n\x0f\x46ORMAT_MARKDOWN\x10\x03\x12\x14\n\x10\x46ORMAT_SUBTITLES\x10\x04\x32\xda\x02\n\nTranslator\x12\x44\n\tTranslate\x12\x1a.tolka.v1.TranslateRequest\x1a\x1b.tolka.v1.TranslateResponse\x12@\n\x0fTranslateStream\x12\x1a.tolka.v1.TranslateRequest\x1a\x0f.tolka.v1.Piece0\x01\x12>\n\x07\x45xplain\x12\x18.tolka.v1.ExplainRequest\x1a\x19.tolka.v1.ExplainResponse\x12;\n\x06\x44\x65tect\x12\x17.tolka.v1.DetectRequest\x1a\x18.tolka.v1.DetectResponse\x12G\n\nListModels\x12\x1b.tolka.v1.ListModelsRequest\x1a\x1c.tolka.v1.ListModelsResponseB\x12Z\x10tolka/v1;tolkav1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dtolka/protos/translator.proto\x12\x08tolka.v1\"\x9a\x02\n\x10TranslateRequest\x12\r\n\x05texts\x18\x01 \x03(\t\x12\x17\n\x0fsource_language\x18\x02 \x01(\t\x12\x17\n\x0ftarget_language\x18\x03 \x01(\t\x12\r\n\x05model\x18\x04 \x01(\t\x12\x11\n\tbeam_size\x18\x05 \x01(\r\x12 \n\x06\x66ormat\x18\x06 \x01(\x0e\x32\x10.tolka.v1.Format\x12:\n\x08glossary\x18\x07 \x03(\x0b\x32(.tolka.v1.TranslateRequest.GlossaryEntry\x12\x14\n\x0c\x61lternatives\x18\x08 \x01(\r\x1a/\n\rGlossaryEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"@\n\x11TranslateResponse\x12+\n\x0ctranslations\x18\x01 \x03(\x0b\x32\x15.tolka.v1.Translation\"\xd1\x01\n\x0bTranslation\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x17\n\x0fsource_language\x18\x02 \x01(\t\x12#\n\x08warnings\x18\x03 \x03(\x0b\x32\x11.tolka.v1.Warning\x12+\n\x0c\x61lternatives\x18\x04 \x03(\x0b\x32\x15.tolka.v1.Alternative\x12\r\n\x05score\x18\x05 \x01(\x01\x12!\n\x14\x64\x65tection_confidence\x18\x06 \x01(\x01H\x00\x88\x01\x01\x42\x17\n\x15_detection_confidence\"*\n\x0b\x41lternative\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\"(\n\x07Warning\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\"t\n\x05Piece\x12\r\n\x05index\x18\x01 \x01(\r\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x17\n\x0fsource_language\x18\x03 \x01(\t\x12#\n\x08warnings\x18\x04 \x03(\x0b\x32\x11.tolka.v1.Warning\x12\x10\n\x08progress\x18\x05 \x01(\x01\"\xfa\x01\n\x14TranslateFileRequest\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\x0c\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x17\n\x0fsource_language\x18\x03 \x01(\t\x12\x17\n\x0ftarget_language\x18\x04 \x01(\t\x12\r\n\x05model\x18\x05 \x01(\t\x12\x11\n\tbeam_size\x18\x06 \x01(\r\x12>\n\x08glossary\x18\x07 \x03(\x0b\x32,.tolka.v1.TranslateFileRequest.GlossaryEntry\x1a/\n\rGlossaryEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"f\n\x15TranslateFileResponse\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\x0c\x12\x17\n\x0fsource_language\x18\x02 \x01(\t\x12#\n\x08warnings\x18\x03 \x03(\x0b\x32\x11.tolka.v1.Warning\"_\n\x0e\x45xplainRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x17\n\x0fsource_language\x18\x02 \x01(\t\x12\x17\n\x0ftarget_language\x18\x03 \x01(\t\x12\r\n\x05model\x18\x04 \x01(\t\"\xb2\x02\n\x0f\x45xplainResponse\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x13\n\x0btranslation\x18\x02 \x01(\t\x12\x17\n\x0fsource_language\x18\x03 \x01(\t\x12\x15\n\rsource_tokens\x18\x04 \x03(\t\x12\x15\n\rtarget_tokens\x18\x05 \x03(\t\x12%\n\talignment\x18\x06 \x03(\x0b\x32\x12.tolka.v1.WordLink\x12.\n\x11\x65ncoder_attention\x18\x07 \x01(\x0b\x32\x13.tolka.v1.Attention\x12.\n\x11\x64\x65\x63oder_attention\x18\x08 \x01(\x0b\x32\x13.tolka.v1.Attention\x12,\n\x0f\x63ross_attention\x18\t \x01(\x0b\x32\x13.tolka.v1.Attention\"^\n\x08WordLink\x12\x14\n\x0csource_start\x18\x01 \x01(\r\x12\x12\n\nsource_end\x18\x02 \x01(\r\x12\x14\n\x0ctarget_start\x18\x03 \x01(\r\x12\x12\n\ntarget_end\x18\x04 \x01(\r\"Z\n\tAttention\x12\x0e\n\x06layers\x18\x01 \x01(\r\x12\r\n\x05heads\x18\x02 \x01(\r\x12\x0f\n\x07queries\x18\x03 \x01(\r\x12\x0c\n\x04keys\x18\x04 \x01(\r\x12\x0f\n\x07weights\x18\x05 \x03(\x02\"\x1d\n\rDetectRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\"9\n\x0e\x44\x65tectResponse\x12\'\n\ndetections\x18\x01 \x03(\x0b\x32\x13.tolka.v1.Detection\"1\n\tDetection\x12\x10\n\x08language\x18\x01 \x01(\t\x12\x12\n\nconfidence\x18\x02 \x01(\x01\"\x13\n\x11ListModelsRequest\"\\\n\x12ListModelsResponse\x12\x1f\n\x06models\x18\x01 \x03(\x0b\x32\x0f.tolka.v1.Model\x12%\n\x05pairs\x18\x02 \x03(\x0b\x32\x16.tolka.v1.LanguagePair\"p\n\x05Model\x12\x0c\n\x04name\x18\x01 \x01(\t\x12%\n\x05pairs\x18\x02 \x03(\x0b\x32\x16.tolka.v1.LanguagePair\x12\x0e\n\x06\x64\x65vice\x18\x03 \x01(\t\x12\x11\n\tprecision\x18\x04 \x01(\t\x12\x0f\n\x07licence\x18\x05 \x01(\t\"@\n\x0cLanguagePair\x12\x17\n\x0fsource_language\x18\x01 \x01(\t\x12\x17\n\x0ftarget_language\x18\x02 \x01(\t*\xef\x01\n\x06\x46ormat\x12\x16\n\x12\x46ORMAT_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x46ORMAT_TEXT\x10\x01\x12\x0f\n\x0b\x46ORMAT_HTML\x10\x02\x12\x13\n\x0f\x46ORMAT_MARKDOWN\x10\x03\x12\x14\n\x10\x46ORMAT_SUBTITLES\x10\x04\x12\r\n\tFORMAT_PO\x10\x05\x12\x0f\n\x0b\x46ORMAT_JSON\x10\x06\x12\x0f\n\x0b\x46ORMAT_YAML\x10\x07\x12\x10\n\x0c\x46ORMAT_XLIFF\x10\x08\x12\x12\n\x0e\x46ORMAT_ANDROID\x10\t\x12\x15\n\x11\x46ORMAT_PROPERTIES\x10\n\x12\x12\n\x0e\x46ORMAT_STRINGS\x10\x0b\x32\xac\x03\n\nTranslator\x12\x44\n\tTranslate\x12\x1a.tolka.v1.TranslateRequest\x1a\x1b.tolka.v1.TranslateResponse\x12@\n\x0fTranslateStream\x12\x1a.tolka.v1.TranslateRequest\x1a\x0f.tolka.v1.Piece0\x01\x12P\n\rTranslateFile\x12\x1e.tolka.v1.TranslateFileRequest\x1a\x1f.tolka.v1.TranslateFileResponse\x12>\n\x07\x45xplain\x12\x18.tolka.v1.ExplainRequest\x1a\x19.tolka.v1.ExplainResponse\x12;\n\x06\x44\x65tect\x12\x17.tolka.v1.DetectRequest\x1a\x18.tolka.v1.DetectResponse\x12G\n\nListModels\x12\x1b.tolka.v1.ListModelsRequest\x1a\x1c.tolka.v1.ListModelsResponseB\x12Z\x10tolka/v1;tolkav1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,8 +34,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._serialized_options = b'Z\020tolka/v1;tolkav1'
   _globals['_TRANSLATEREQUEST_GLOSSARYENTRY']._loaded_options = None
   _globals['_TRANSLATEREQUEST_GLOSSARYENTRY']._serialized_options = b'8\001'
-  _globals['_FORMAT']._serialized_start=1840
-  _globals['_FORMAT']._serialized_end=1949
+  _globals['_TRANSLATEFILEREQUEST_GLOSSARYENTRY']._loaded_options = None
+  _globals['_TRANSLATEFILEREQUEST_GLOSSARYENTRY']._serialized_options = b'8\001'
+  _globals['_FORMAT']._serialized_start=2198
+  _globals['_FORMAT']._serialized_end=2437
   _globals['_TRANSLATEREQUEST']._serialized_start=44
   _globals['_TRANSLATEREQUEST']._serialized_end=326
   _globals['_TRANSLATEREQUEST_GLOSSARYENTRY']._serialized_start=279
@@ -50,28 +52,34 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_WARNING']._serialized_end=690
   _globals['_PIECE']._serialized_start=692
   _globals['_PIECE']._serialized_end=808
-  _globals['_EXPLAINREQUEST']._serialized_start=810
-  _globals['_EXPLAINREQUEST']._serialized_end=905
-  _globals['_EXPLAINRESPONSE']._serialized_start=908
-  _globals['_EXPLAINRESPONSE']._serialized_end=1214
-  _globals['_WORDLINK']._serialized_start=1216
-  _globals['_WORDLINK']._serialized_end=1310
-  _globals['_ATTENTION']._serialized_start=1312
-  _globals['_ATTENTION']._serialized_end=1402
-  _globals['_DETECTREQUEST']._serialized_start=1404
-  _globals['_DETECTREQUEST']._serialized_end=1433
-  _globals['_DETECTRESPONSE']._serialized_start=1435
-  _globals['_DETECTRESPONSE']._serialized_end=1492
-  _globals['_DETECTION']._serialized_start=1494
-  _globals['_DETECTION']._serialized_end=1543
-  _globals['_LISTMODELSREQUEST']._serialized_start=1545
-  _globals['_LISTMODELSREQUEST']._serialized_end=1564
-  _globals['_LISTMODELSRESPONSE']._serialized_start=1566
-  _globals['_LISTMODELSRESPONSE']._serialized_end=1658
-  _globals['_MODEL']._serialized_start=1660
-  _globals['_MODEL']._serialized_end=1772
-  _globals['_LANGUAGEPAIR']._serialized_start=1774
-  _globals['_LANGUAGEPAIR']._serialized_end=1838
-  _globals['_TRANSLATOR']._serialized_start=1952
-  _globals['_TRANSLATOR']._serialized_end=2298
+  _globals['_TRANSLATEFILEREQUEST']._serialized_start=811
+  _globals['_TRANSLATEFILEREQUEST']._serialized_end=1061
+  _globals['_TRANSLATEFILEREQUEST_GLOSSARYENTRY']._serialized_start=279
+  _globals['_TRANSLATEFILEREQUEST_GLOSSARYENTRY']._serialized_end=326
+  _globals['_TRANSLATEFILERESPONSE']._serialized_start=1063
+  _globals['_TRANSLATEFILERESPONSE']._serialized_end=1165
+  _globals['_EXPLAINREQUEST']._serialized_start=1167
+  _globals['_EXPLAINREQUEST']._serialized_end=1262
+  _globals['_EXPLAINRESPONSE']._serialized_start=1265
+  _globals['_EXPLAINRESPONSE']._serialized_end=1571
+  _globals['_WORDLINK']._serialized_start=1573
+  _globals['_WORDLINK']._serialized_end=1667
+  _globals['_ATTENTION']._serialized_start=1669
+  _globals['_ATTENTION']._serialized_end=1759
+  _globals['_DETECTREQUEST']._serialized_start=1761
+  _globals['_DETECTREQUEST']._serialized_end=1790
+  _globals['_DETECTRESPONSE']._serialized_start=1792
+  _globals['_DETECTRESPONSE']._serialized_end=1849
+  _globals['_DETECTION']._serialized_start=1851
+  _globals['_DETECTION']._serialized_end=1900
+  _globals['_LISTMODELSREQUEST']._serialized_start=1902
+  _globals['_LISTMODELSREQUEST']._serialized_end=1921
+  _globals['_LISTMODELSRESPONSE']._serialized_start=1923
+  _globals['_LISTMODELSRESPONSE']._serialized_end=2015
+  _globals['_MODEL']._serialized_start=2017
+  _globals['_MODEL']._serialized_end=2129
+  _globals['_LANGUAGEPAIR']._serialized_start=2131
+  _globals['_LANGUAGEPAIR']._serialized_end=2195
+  _globals['_TRANSLATOR']._serialized_start=2440
+  _globals['_TRANSLATOR']._serialized_end=2868
 # @@protoc_insertion_point(module_scope)

@@ -32,9 +32,23 @@ class _FormatEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Format.ValueTy
     FORMAT_HTML: _Format.ValueType  # 2
     """HTML: .html .htm .xhtml"""
     FORMAT_MARKDOWN: _Format.ValueType  # 3
-    """Markdown: .md .markdown"""
+    """Markdown: .md .markdown .mdx"""
     FORMAT_SUBTITLES: _Format.ValueType  # 4
-    """Subtitles: .srt .vtt"""
+    """Subtitles: .srt .vtt .ass .ssa"""
+    FORMAT_PO: _Format.ValueType  # 5
+    """gettext: .po .pot"""
+    FORMAT_JSON: _Format.ValueType  # 6
+    """JSON: .json .arb"""
+    FORMAT_YAML: _Format.ValueType  # 7
+    """YAML: .yml .yaml"""
+    FORMAT_XLIFF: _Format.ValueType  # 8
+    """XLIFF: .xlf .xliff"""
+    FORMAT_ANDROID: _Format.ValueType  # 9
+    """Android strings: .xml"""
+    FORMAT_PROPERTIES: _Format.ValueType  # 10
+    """Java properties: .properties"""
+    FORMAT_STRINGS: _Format.ValueType  # 11
+    """Apple strings: .strings"""
 
 class Format(_Format, metaclass=_FormatEnumTypeWrapper):
     """How a text is marked up. Markup comes back as it was."""
@@ -46,9 +60,23 @@ FORMAT_TEXT: Format.ValueType  # 1
 FORMAT_HTML: Format.ValueType  # 2
 """HTML: .html .htm .xhtml"""
 FORMAT_MARKDOWN: Format.ValueType  # 3
-"""Markdown: .md .markdown"""
+"""Markdown: .md .markdown .mdx"""
 FORMAT_SUBTITLES: Format.ValueType  # 4
-"""Subtitles: .srt .vtt"""
+"""Subtitles: .srt .vtt .ass .ssa"""
+FORMAT_PO: Format.ValueType  # 5
+"""gettext: .po .pot"""
+FORMAT_JSON: Format.ValueType  # 6
+"""JSON: .json .arb"""
+FORMAT_YAML: Format.ValueType  # 7
+"""YAML: .yml .yaml"""
+FORMAT_XLIFF: Format.ValueType  # 8
+"""XLIFF: .xlf .xliff"""
+FORMAT_ANDROID: Format.ValueType  # 9
+"""Android strings: .xml"""
+FORMAT_PROPERTIES: Format.ValueType  # 10
+"""Java properties: .properties"""
+FORMAT_STRINGS: Format.ValueType  # 11
+"""Apple strings: .strings"""
 Global___Format: _TypeAlias = Format  # noqa: Y015
 
 @_typing.final
@@ -290,6 +318,106 @@ class Piece(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Piece: _TypeAlias = Piece  # noqa: Y015
+
+@_typing.final
+class TranslateFileRequest(_message.Message):
+    """A file to translate. The server's limit on a request applies to the text in it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class GlossaryEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    CONTENT_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    SOURCE_LANGUAGE_FIELD_NUMBER: _builtins.int
+    TARGET_LANGUAGE_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    BEAM_SIZE_FIELD_NUMBER: _builtins.int
+    GLOSSARY_FIELD_NUMBER: _builtins.int
+    content: _builtins.bytes
+    """The file's bytes."""
+    name: _builtins.str
+    """Its name, such as "report.docx". The extension chooses the format."""
+    source_language: _builtins.str
+    """A language tag. Empty: detected."""
+    target_language: _builtins.str
+    """A language tag. Required."""
+    model: _builtins.str
+    """A name from ListModels. Empty: chosen by the language pair."""
+    beam_size: _builtins.int
+    """From 1 (greedy) to 8. 0: the server's default."""
+    @_builtins.property
+    def glossary(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Source terms, each with the exact text that it is to come out as."""
+
+    def __init__(
+        self,
+        *,
+        content: _builtins.bytes = ...,
+        name: _builtins.str = ...,
+        source_language: _builtins.str = ...,
+        target_language: _builtins.str = ...,
+        model: _builtins.str = ...,
+        beam_size: _builtins.int = ...,
+        glossary: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["beam_size", b"beam_size", "content", b"content", "glossary", b"glossary", "model", b"model", "name", b"name", "source_language", b"source_language", "target_language", b"target_language"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TranslateFileRequest: _TypeAlias = TranslateFileRequest  # noqa: Y015
+
+@_typing.final
+class TranslateFileResponse(_message.Message):
+    """The answer to TranslateFile."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CONTENT_FIELD_NUMBER: _builtins.int
+    SOURCE_LANGUAGE_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    content: _builtins.bytes
+    """The translated file, in the same format."""
+    source_language: _builtins.str
+    """The language that it was read as."""
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Warning]:
+        """Reasons to doubt the translation. Usually empty."""
+
+    def __init__(
+        self,
+        *,
+        content: _builtins.bytes = ...,
+        source_language: _builtins.str = ...,
+        warnings: _abc.Iterable[Global___Warning] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "source_language", b"source_language", "warnings", b"warnings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TranslateFileResponse: _TypeAlias = TranslateFileResponse  # noqa: Y015
 
 @_typing.final
 class ExplainRequest(_message.Message):

@@ -46,6 +46,11 @@ class TranslatorStub:
                 request_serializer=tolka_dot_protos_dot_translator__pb2.TranslateRequest.SerializeToString,
                 response_deserializer=tolka_dot_protos_dot_translator__pb2.Piece.FromString,
                 _registered_method=True)
+        self.TranslateFile = channel.unary_unary(
+                '/tolka.v1.Translator/TranslateFile',
+                request_serializer=tolka_dot_protos_dot_translator__pb2.TranslateFileRequest.SerializeToString,
+                response_deserializer=tolka_dot_protos_dot_translator__pb2.TranslateFileResponse.FromString,
+                _registered_method=True)
         self.Explain = channel.unary_unary(
                 '/tolka.v1.Translator/Explain',
                 request_serializer=tolka_dot_protos_dot_translator__pb2.ExplainRequest.SerializeToString,
@@ -77,6 +82,13 @@ class TranslatorServicer:
 
     def TranslateStream(self, request, context):
         """Sends the translations in order, piece by piece, no faster than the caller reads.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def TranslateFile(self, request, context):
+        """Translates a file of any format, office documents too, and answers with the file.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -115,6 +127,11 @@ def add_TranslatorServicer_to_server(servicer, server):
                     servicer.TranslateStream,
                     request_deserializer=tolka_dot_protos_dot_translator__pb2.TranslateRequest.FromString,
                     response_serializer=tolka_dot_protos_dot_translator__pb2.Piece.SerializeToString,
+            ),
+            'TranslateFile': grpc.unary_unary_rpc_method_handler(
+                    servicer.TranslateFile,
+                    request_deserializer=tolka_dot_protos_dot_translator__pb2.TranslateFileRequest.FromString,
+                    response_serializer=tolka_dot_protos_dot_translator__pb2.TranslateFileResponse.SerializeToString,
             ),
             'Explain': grpc.unary_unary_rpc_method_handler(
                     servicer.Explain,
@@ -188,6 +205,33 @@ class Translator:
             '/tolka.v1.Translator/TranslateStream',
             tolka_dot_protos_dot_translator__pb2.TranslateRequest.SerializeToString,
             tolka_dot_protos_dot_translator__pb2.Piece.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TranslateFile(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tolka.v1.Translator/TranslateFile',
+            tolka_dot_protos_dot_translator__pb2.TranslateFileRequest.SerializeToString,
+            tolka_dot_protos_dot_translator__pb2.TranslateFileResponse.FromString,
             options,
             channel_credentials,
             insecure,

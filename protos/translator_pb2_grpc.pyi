@@ -39,6 +39,8 @@ class TranslatorStub:
     """Translates each text and answers once."""
     TranslateStream: _grpc.UnaryStreamMultiCallable[_translator_pb2.TranslateRequest, _translator_pb2.Piece]
     """Sends the translations in order, piece by piece, no faster than the caller reads."""
+    TranslateFile: _grpc.UnaryUnaryMultiCallable[_translator_pb2.TranslateFileRequest, _translator_pb2.TranslateFileResponse]
+    """Translates a file of any format, office documents too, and answers with the file."""
     Explain: _grpc.UnaryUnaryMultiCallable[_translator_pb2.ExplainRequest, _translator_pb2.ExplainResponse]
     """Translates one sentence and shows what the model attended to."""
     Detect: _grpc.UnaryUnaryMultiCallable[_translator_pb2.DetectRequest, _translator_pb2.DetectResponse]
@@ -57,6 +59,8 @@ class TranslatorAsyncStub(TranslatorStub):
     """Translates each text and answers once."""
     TranslateStream: _aio.UnaryStreamMultiCallable[_translator_pb2.TranslateRequest, _translator_pb2.Piece]  # type: ignore[assignment]
     """Sends the translations in order, piece by piece, no faster than the caller reads."""
+    TranslateFile: _aio.UnaryUnaryMultiCallable[_translator_pb2.TranslateFileRequest, _translator_pb2.TranslateFileResponse]  # type: ignore[assignment]
+    """Translates a file of any format, office documents too, and answers with the file."""
     Explain: _aio.UnaryUnaryMultiCallable[_translator_pb2.ExplainRequest, _translator_pb2.ExplainResponse]  # type: ignore[assignment]
     """Translates one sentence and shows what the model attended to."""
     Detect: _aio.UnaryUnaryMultiCallable[_translator_pb2.DetectRequest, _translator_pb2.DetectResponse]  # type: ignore[assignment]
@@ -84,6 +88,14 @@ class TranslatorServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_translator_pb2.Piece], _abc.AsyncIterator[_translator_pb2.Piece]]:
         """Sends the translations in order, piece by piece, no faster than the caller reads."""
+
+    @_abc_1.abstractmethod
+    def TranslateFile(
+        self,
+        request: _translator_pb2.TranslateFileRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_translator_pb2.TranslateFileResponse, _abc.Awaitable[_translator_pb2.TranslateFileResponse]]:
+        """Translates a file of any format, office documents too, and answers with the file."""
 
     @_abc_1.abstractmethod
     def Explain(

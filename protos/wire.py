@@ -13,6 +13,7 @@ from tolka.service.messages import (
     ModelInfo,
     Piece,
     Request,
+    TranslatedFile,
     Translation,
     TranslationWarning,
     WarningKind,
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 REQUEST_ID_HEADER = "x-request-id"
+_OPTIONAL = ("source_language", "model", "beam_size")
 _ATTENTIONS = ("encoder_attention", "decoder_attention", "cross_attention")
 
 
@@ -44,7 +46,7 @@ def decode_request(message: pb.TranslateRequest) -> Request:
     if message.format not in pb.Format.values():
         raise InvalidRequestError(f"There is no format {message.format}. Use one of {', '.join(pb.Format.keys())}.")
     format = pb.Format.Name(message.format or pb.FORMAT_TEXT).removeprefix("FORMAT_").lower()
-    optional = {name: getattr(message, name) or None for name in ("source_language", "model", "beam_size")}
+    optional = {name: getattr(message, name) or None for name in _OPTIONAL}
     return _as(Request, message, texts=list(message.texts), format=format, glossary=dict(message.glossary), **optional)
 
 
@@ -65,6 +67,16 @@ def decode_translations(response: pb.TranslateResponse) -> list[Translation]:
     return list(map(decode, response.translations))
 
 
+def decode_file_request(message: pb.TranslateFileRequest) -> Request:
+    """All but its text and format."""
+    optional: dict[str, Any] = {name: getattr(message, name) or None for name in _OPTIONAL}
+    return Request([], message.target_language, glossary=dict(message.glossary), **optional)
+
+
+def encode_file(file: TranslatedFile) -> pb.TranslateFileResponse:
+    return _as(pb.TranslateFileResponse, file, warnings=_encode_warnings(file))
+
+
 def encode_piece(piece: Piece) -> pb.Piece:
     return _as(pb.Piece, piece, warnings=_encode_warnings(piece))
 
@@ -73,7 +85,7 @@ def decode_piece(message: pb.Piece) -> Piece:
     return _as(Piece, message, warnings=_decode_warnings(message))
 
 
-def _encode_warnings(bearer: Translation | Piece) -> list[pb.Warning]:
+def _encode_warnings(bearer: Translation | Piece | TranslatedFile) -> list[pb.Warning]:
     return [_as(pb.Warning, each) for each in bearer.warnings]
 
 

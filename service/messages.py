@@ -81,6 +81,13 @@ class Translation:
 
 
 @dataclass(frozen=True, slots=True)
+class TranslatedFile:
+    content: bytes
+    source_language: str
+    warnings: tuple[TranslationWarning, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Piece:
     """Part of a streamed translation. The pieces of one index, joined, are that text's translation."""
 

@@ -1,12 +1,16 @@
 """The call shape that `Translator`, `Client` and `AsyncClient` share."""
 
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
+from pathlib import Path
 from typing import Self, TypedDict, Unpack, overload
 
 from tolka.service.errors import InvalidRequestError
-from tolka.service.messages import Detection, Explanation, ModelInfo, Piece, Request, Translation
-from tolka.service.text.formats import Format
+from tolka.service.messages import Detection, Explanation, ModelInfo, Piece, Request, TranslatedFile, Translation
+from tolka.service.text.formats import TEXT_FORMATS, Format
+
+File = bytes | str | os.PathLike[str]
 
 
 class Choices(TypedDict, total=False):
@@ -34,11 +38,28 @@ def make_request(
     """Also refuses what protobuf could not carry, so that a call fails alike in process and through a client."""
     listed = [texts] if isinstance(texts, str) else list(texts)
     check_texts(*listed, to, source or "", model or "", *(glossary or {}), *(glossary or {}).values())
-    if format not in tuple(Format):
-        raise InvalidRequestError(f"The format must be one of {', '.join(Format)}.")
+    _check_format(format, TEXT_FORMATS)
     request = Request(listed, to, source or None, model or None, beam_size, format, glossary or {}, alternatives)
     request.check()
     return request
+
+
+def unpack_file(
+    file: File, name: str, encoding: str, format: Format | str | None
+) -> tuple[str, Callable[[str], bytes], Format]:
+    """A file's text, the way back to a file, and the text's format."""
+    name = name or ("" if isinstance(file, bytes) else os.fspath(file))
+    if not (name or format):
+        raise InvalidRequestError("A file given as bytes needs a name or a format.")
+    chosen = _check_format(format, tuple(Format)) if format else Format.of_file(name)
+    content = file if isinstance(file, bytes) else Path(file).read_bytes()
+    return *chosen.unpack(content, name or "The file", encoding), chosen.as_text
+
+
+def _check_format(format: Format | str, allowed: Sequence[Format]) -> Format:
+    if format not in allowed:
+        raise InvalidRequestError(f"The format must be one of {', '.join(allowed)}.")
+    return Format(format)
 
 
 def check_texts(*texts: object) -> None:
@@ -70,6 +91,21 @@ class BlockingTranslator(ABC):
         """Translate one text, or each of several."""
         translations = self._translate(make_request(texts, to, **choices), timeout)
         return translations[0] if isinstance(texts, str) else translations
+
+    def translate_file(
+        self,
+        file: File,
+        to: str,
+        *,
+        name: str = "",
+        encoding: str = "utf-8",
+        timeout: float | None = None,
+        **choices: Unpack[Choices],
+    ) -> TranslatedFile:
+        """`file` is a path, or bytes with a `name`. The extension chooses the format, unless `format` does."""
+        text, pack, choices["format"] = unpack_file(file, name, encoding, choices.get("format"))
+        found = self.translate(text, to, timeout=timeout, **choices)
+        return TranslatedFile(pack(found.text), found.source_language, found.warnings)
 
     def stream(
         self, texts: str | Sequence[str], to: str, *, timeout: float | None = None, **choices: Unpack[Choices]

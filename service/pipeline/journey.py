@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator, Callable, Hashable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import groupby, starmap
+from itertools import groupby, pairwise, starmap
 from statistics import fmean
 from typing import NamedTuple, TypeVar
 
@@ -22,7 +22,7 @@ from tolka.service.pipeline.tries import Outcome
 from tolka.service.pipeline.window import Part, Plan, in_order
 from tolka.service.text import detection, values
 from tolka.service.text.budget import Budget, current_budget
-from tolka.service.text.formats import Format
+from tolka.service.text.formats import Format, Layout
 from tolka.service.text.rules import LanguageRules
 from tolka.service.text.split.passages import SentenceSplitter
 
@@ -32,6 +32,7 @@ _SEGMENTS_AHEAD = {"cpu": 256, "cuda": 2048}  # for each worker, and two more: e
 _UNSTREAMED_WINDOWS = 3  # the engine sorts longer runs for a caller who waits for all, and the next must be queued
 _MAY_HAVE_PARAGRAPHS = re.compile(r"[\n\r<][^\S\n\r]*\S")
 _MOST_LOOSE_PARTS = 2048
+_NEARLY_DONE = 0.999
 
 
 class Progress(NamedTuple):
@@ -41,6 +42,12 @@ class Progress(NamedTuple):
     route: Route
     parts: list[Part]
     done: float
+
+    def at_warnings(self) -> list["Progress"]:
+        """Cut so that a part with a warning begins a step, which tells a reader where it stands."""
+        starts = [0, *(at for at, part in enumerate(self.parts) if at and part.versions[0].warnings), len(self.parts)]
+        *first, last = (self._replace(parts=self.parts[start:end]) for start, end in pairwise(starts))
+        return [*(each._replace(done=min(self.done, _NEARLY_DONE)) for each in first), last]
 
     def joined(self, alternatives: int = 0) -> Translation:
         scores: dict[str, float] = {}
@@ -101,7 +108,7 @@ class Journey:
     async def translate(self, routes: list[Route]) -> AsyncGenerator[Progress]:
         """A first hop into English is taken as a caller would take it by hand."""
         texts, routes = list(self.request.texts), list(routes)
-        if pivoted := [index for index, route in enumerate(routes) if len(route.hops) == 2]:
+        if pivoted := [index for index, route in enumerate(routes) if len(route.hops) == 2 and self._may_read_twice]:
             first_hops = [routes[index]._replace(hops=routes[index].hops[:1]) for index in pivoted]
             gathered: dict[int, Progress] = {}
             async with aclosing(self._hop([texts[index] for index in pivoted], first_hops, 1, 0.5, False)) as steps:
@@ -115,6 +122,11 @@ class Journey:
         ) as steps:
             async for step in steps:
                 yield step
+
+    @property
+    def _may_read_twice(self) -> bool:
+        """If not, each sentence goes through English by itself."""
+        return Format(self.request.format).layout is Layout.PROSE
 
     def task(self, hop: Hop) -> Task:
         model = self.catalogue.models[hop.model]
@@ -167,8 +179,8 @@ class Journey:
             return self.catalogue.route(text, replace(request, format=Format.TEXT))
 
         def plan(text: str, route: Route) -> Plan:
-            hops, warnings = route.hops[-1:], route.warnings
-            own = splitter(hops, len(route.hops) == 2) if hops else None
+            hops, warnings = route.hops[-1:] if self._may_read_twice else route.hops, route.warnings
+            own = splitter(hops, len(hops) < len(route.hops)) if hops else None
             tasks = ChainMap[Hashable, Sequence[Task]]({None: rerouted.get(hops, ())}, rerouted)
             if request.source_language or not _MAY_HAVE_PARAGRAPHS.search(text):
                 return Plan.of(read(text, own) if own else [text], warnings, tasks)

@@ -71,9 +71,10 @@ class AsyncTranslator:
             aclosing(journey.translate(routes)) as steps,
         ):
             async for step in steps:
-                whole = self._counted(step).joined()
-                with journey.ticket.waiting_for_reader():
-                    yield Piece(step.text, whole.text, whole.source_language, whole.warnings, step.done)
+                for each in self._counted(step).at_warnings():
+                    whole = each.joined()
+                    with journey.ticket.waiting_for_reader():
+                        yield Piece(step.text, whole.text, whole.source_language, whole.warnings, each.done)
 
     async def detect(self, text: str) -> list[Detection]:
         self._admission.check_size(Request([text], ""))

@@ -33,7 +33,7 @@ class Chunk(NamedTuple):
     kind: Kind
     text: str
     raw: str | Segment  # a segment where markup holds text of its own, such as an `alt` attribute
-    name: str = ""  # pairs an OPEN with its CLOSE
+    name: str = ""  # pairs an OPEN with its CLOSE; for a SPAN that is a count, a number to show the model in its place
 
 
 def literal(text: str) -> Chunk:

@@ -4,7 +4,7 @@ import regex
 
 from tolka.service.text.chunks import raw_of, text_of
 from tolka.service.text.document import Document
-from tolka.service.text.formats import Format
+from tolka.service.text.formats import Format, Layout
 from tolka.service.text.protect.patterns import find_protected
 from tolka.service.text.rules import LanguageRules
 from tolka.service.text.units import Unit
@@ -33,7 +33,7 @@ class _Listener:
 
 
 def sample_words(text: str, format: Format) -> str:
-    for most in _READ:
+    for most in _READ if format.layout is Layout.PROSE else [len(text)]:
         format.read(text[:most], listener := _Listener())
         if len(found := " ".join(listener.words)) > _ENOUGH or len(text) <= most:
             break

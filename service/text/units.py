@@ -16,12 +16,14 @@ class Unit(NamedTuple):
     chunks: Sequence[Chunk]
     escape: Escape  # makes a model's words fit to stand there
     key: str = ""  # its name, in a file that has names
-    plural: str = ""  # the category in CLDR that it is the form for, such as "few"
 
 
 class Splitter(Protocol):
-    source: LanguageRules
-    target_tag: str
+    @property
+    def source(self) -> LanguageRules: ...
+
+    @property
+    def target_tag(self) -> str: ...
 
     def split(self, unit: Unit) -> Document:
         """What stands in the unit's place in the document."""

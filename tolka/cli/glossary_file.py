@@ -9,7 +9,7 @@ from pathlib import Path
 from tolka.cli.files import read_bytes
 from tolka.service.errors import InvalidRequestError
 from tolka.service.languages import parse_tag, same_language
-from tolka.service.text.formats import utf8
+from tolka.service.text.formats import decoded
 
 _SEPARATORS = "\t,;="
 _TERM_HEADINGS = ("source", "term")
@@ -20,7 +20,7 @@ Rows = list[tuple[int, list[str]]]
 
 
 def read_glossary(path: Path, source: str | None, target: str) -> dict[str, str]:
-    text = utf8(read_bytes(path), path)[0]
+    text = decoded(read_bytes(path), path)
     glossary = _from_json(path, text) if path.suffix.lower() == ".json" else _from_table(path, text, source, target)
     if not glossary:
         raise InvalidRequestError(f"The glossary {path} has no terms. Put a term and its translation on each line.")

@@ -2,35 +2,40 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from tolka.calls import BlockingTranslator, Choices
+from tolka.calls import Choices
 from tolka.cli import files
-from tolka.cli.files import FileJob
 from tolka.cli.flags import BEAM_SIZE, PATH, SECONDS, model_flags, named_models, variable
+from tolka.cli.jobs import Job, Report, say, translate_all
 from tolka.local.loading import RequestedDevice
+from tolka.service.errors import InvalidRequestError, status_of
+from tolka.service.languages import read_tag
 from tolka.service.manifest import Precision
-from tolka.service.text.formats import Format
+from tolka.service.text.formats import Format, Layout
 
 WARNINGS_EXIT_CODE = 9
 
+_LANGUAGE = "{language}"
 _IN_PROCESS_FLAGS = ("models", "pairs", "device", "precision", "threads")
 _SERVER_FLAGS = ("api_key", "tls", "tls_ca", "tls_cert", "tls_key")
 
 
 @click.command()
 @click.argument("text", required=False)
-@click.option("--to", required=True, metavar="LANGUAGE", help="The target language, such as de.")
+@click.option("--to", "targets", required=True, multiple=True, metavar="LANGUAGE", help="Such as de. May be repeated.")
 @click.option("--from", "source", metavar="LANGUAGE", help="The source language. Default: detected.")
 @click.option("--file", type=PATH, help="A file, or a folder of them, to translate.")
-@click.option("--output", type=click.Path(readable=False), help="Where to write. Default: standard output.")
-@click.option("--format", type=click.Choice([each.value for each in Format]), help="Default: by extension, else text.")
+@click.option("--output", type=click.Path(readable=False), help="May hold {language}. Default: standard output.")
+@click.option("--format", type=click.Choice([each.value for each in Format]), help="Default: by extension.")
+@click.option("--encoding", default="utf-8", metavar="NAME", help="Of the input. Output is UTF-8.")
 @click.option("--glossary", type=PATH, help="Terms and their translations: two columns, or a JSON object.")
 @click.option("--beam-size", type=BEAM_SIZE, help="Default: 1, or the server's.")
 @click.option("--strict", is_flag=True, help=f"Exit with {WARNINGS_EXIT_CODE} if there are warnings.")
@@ -47,11 +52,12 @@ def translate(
     context: click.Context,
     /,
     text: str | None,
-    to: str,
+    targets: tuple[str, ...],
     source: str | None,
     file: Path | None,
     output: str | None,
     format: str | None,
+    encoding: str,
     glossary: Path | None,
     beam_size: int | None,
     strict: bool,
@@ -66,26 +72,38 @@ def translate(
 ) -> None:
     """Translate TEXT, a file, a folder or standard input."""
     _refuse_idle_flags(context, server)
-    jobs = _read_jobs(text, file, output, glossary, Format(format) if format else None)
-    choices = Choices(source=None if source == "auto" else source, beam_size=beam_size)
-    if glossary:
+    outputs = _outputs(text, file, output, targets)
+    given, report = Format(format) if format else None, Report()
+    choices = {to: Choices(source=None if source == "auto" else source, beam_size=beam_size) for to in outputs}
+    for to in outputs if glossary else ():
         from tolka.cli.glossary_file import read_glossary
 
-        choices["glossary"] = read_glossary(glossary, choices["source"], to)
+        choices[to]["glossary"] = read_glossary(Path(glossary or ""), choices[to]["source"], to)
 
-    if server:
-        from tolka.client.clients import Client
+    with ExitStack() as stack:
+        if file and file.is_dir():
+            from tolka.cli.folder import building
 
-        with Client(server, timeout=None, **connection) as client:
-            warned = _translate_all(client, jobs, to, choices, timeout)
-    else:
-        from tolka.local.translator import Translator
+            folders = {to: Path(each or "") for to, each in outputs.items()}
+            settings = repr((choices[targets[0]], models, pairs, precision, encoding))
+            jobs = stack.enter_context(building(file, folders, given, encoding, settings, report))
+        else:
+            jobs = _single_jobs(text, file, outputs, glossary, given, encoding)
+        if jobs and server:
+            from tolka.client.clients import Client
 
-        with Translator(named_models(models, pairs), device=device, precision=precision, threads=threads) as translator:
-            warned = _translate_all(translator, jobs, to, choices, timeout)
-        if device == "auto":
-            click.echo(f"tolka: ran on {translator.device}: {translator.device_reason}", err=True)
-    if strict and warned:
+            client = stack.enter_context(Client(server, timeout=None, **connection))
+            translate_all(client, jobs, choices, timeout, report)
+        elif jobs:
+            from tolka.local.translator import Translator
+
+            translator = Translator(named_models(models, pairs), device=device, precision=precision, threads=threads)
+            translate_all(stack.enter_context(translator), jobs, choices, timeout, report)
+            if device == "auto" and not report.failures:
+                say(f"ran on {translator.device}: {translator.device_reason}")
+    if report.failures:
+        context.exit(status_of(report.failures[0]).exit_code)
+    if strict and report.warned:
         context.exit(WARNINGS_EXIT_CODE)
 
 
@@ -96,69 +114,64 @@ def _refuse_idle_flags(context: click.Context, server: str | None) -> None:
             raise click.UsageError(f"{flag.opts[0]} has no effect {relation} --server.")
 
 
-def _read_jobs(
-    text: str | None, file: Path | None, written: str | None, glossary: Path | None, format: Format | None
-) -> list[FileJob]:
+def _outputs(text: str | None, file: Path | None, output: str | None, targets: Sequence[str]) -> dict[str, str | None]:
+    """By language. None is standard output."""
     if text is not None and file:
         raise click.UsageError("Give either TEXT or --file, not both.")
-    output = None if written is None else Path(written)
-    names_folder = bool(written and written.endswith(("/", os.sep)))
-    if names_folder and not file:
+    if len(set(targets)) > 1 and _LANGUAGE not in (output or ""):
+        raise click.UsageError(f"With more than one --to, --output must hold {_LANGUAGE}.")
+    if output and output.endswith(("/", os.sep)) and not file:
         raise click.UsageError("--output names a folder, which needs --file.")
+    if file and file.is_dir() and output is None:
+        raise InvalidRequestError(f"{file} is a folder, so --output must name a folder for its translations.")
+    for to in targets if _LANGUAGE in (output or "") else ():
+        read_tag(to)  # before it names a file
+    return {to: output and output.replace(_LANGUAGE, to) for to in targets}
+
+
+def _single_jobs(
+    text: str | None,
+    file: Path | None,
+    outputs: Mapping[str, str | None],
+    glossary: Path | None,
+    given: Format | None,
+    encoding: str,
+) -> list[Job]:
     inputs = [glossary.stat()] if glossary and glossary.exists() else []
-    given = format or Format.TEXT
+    format = given or Format.TEXT
     if file:
-        jobs, skipped = files.read_jobs(file, output, names_folder, format)
-        inputs += [job.source.stat() for job in jobs if job.source]
-        if skipped:
-            click.echo(f"tolka: files skipped for their extension: {skipped}", err=True)
+        content, format = files.read_bytes(file), given or Format.of_file(file, "--format text")
+        text, pack = format.unpack(content, file, encoding)
+        inputs.append(file.stat())
     elif text is None:
         if sys.stdin is None:
             raise click.UsageError("Standard input is closed. Give TEXT or --file.")
-        jobs = [FileJob(*given.unpack(sys.stdin.buffer.read(), "Standard input"), given, destination=output)]
-        inputs += [os.fstat(0)]
+        text, pack = format.unpack(sys.stdin.buffer.read(), "Standard input", encoding)
+        inputs.append(os.fstat(0))
+    elif format.layout is Layout.ARCHIVE:
+        raise click.UsageError(f"--format {format} needs --file or standard input.")
     else:
-        jobs = [FileJob(text if text.endswith("\n") else f"{text}\n", str.encode, given, destination=output)]
-    files.check_destinations(inputs, jobs)
-    return jobs
+        text, pack = text if text.endswith("\n") else f"{text}\n", str.encode
+    destinations = {to: _destination(file, output) for to, output in outputs.items()}
+    if format.layout is Layout.ARCHIVE and None in destinations.values() and sys.stdout.isatty():
+        raise click.UsageError(f"A {format.label} file cannot be shown on a terminal. Give --output.")
+    files.check_destinations(inputs, filter(None, destinations.values()))
+    return [Job(text, format, to, partial(_write, each, pack), file) for to, each in destinations.items()]
 
 
-def _translate_all(
-    translator: BlockingTranslator, jobs: Sequence[FileJob], to: str, choices: Choices, timeout: float | None
-) -> bool:
-    """Translate and write each job. Returns whether there were warnings."""
-    warned = False
-    for job in jobs:
-        stream = translator.stream(job.text, to, timeout=timeout, **(choices | {"format": job.format}))
-        pieces = []
-        with closing(stream), _progress_bar(job.source) as show:
-            for piece in stream:
-                pieces.append(piece)
-                show(piece.progress)
-        _write(job, "".join(piece.text for piece in pieces))
-        for warning in dict.fromkeys(warning for piece in pieces for warning in piece.warnings):
-            place = f"{job.source}: " if job.source else ""
-            click.echo(f"tolka: warning: {place}{warning.message} ({warning.kind})", err=True)
-            warned = True
-    return warned
+def _destination(file: Path | None, output: str | None) -> Path | None:
+    if output is None:
+        return None
+    return (
+        Path(output, file.name) if file and (output.endswith(("/", os.sep)) or Path(output).is_dir()) else Path(output)
+    )
 
 
-@contextmanager
-def _progress_bar(file: Path | None) -> Iterator[Callable[[float], object]]:
-    if file is None or not sys.stderr.isatty():
-        yield lambda share: None
-        return
-    from tqdm import tqdm
-
-    with tqdm(desc=str(file), total=1000, bar_format="{l_bar}{bar}| {elapsed}<{remaining}") as bar:
-        yield lambda share: bar.update(round(1000 * share) - bar.n)
-
-
-def _write(job: FileJob, translation: str) -> None:
-    if job.destination:
-        files.write_whole(job.destination, job.pack(translation))
+def _write(destination: Path | None, pack: Callable[[str], bytes], translation: str) -> None:
+    if destination:
+        files.write_whole(destination, pack(translation))
         return
     if sys.stdout.isatty() and not translation.endswith("\n"):
         translation += "\n"
-    sys.stdout.buffer.write(job.pack(translation))  # as bytes, so that neither locale nor platform changes them
+    sys.stdout.buffer.write(pack(translation))  # as bytes, so that neither locale nor platform changes them
     sys.stdout.buffer.flush()

@@ -9,12 +9,12 @@ from typing import Self, TypeVar, Unpack, overload
 
 import grpc
 
-from tolka.calls import BlockingTranslator, Choices, check_texts, make_request
+from tolka.calls import BlockingTranslator, Choices, File, check_texts, make_request, unpack_file
 from tolka.client.connection import CHANNEL_OPTIONS, DEFAULT_ADDRESS, Attempts, Connection, ConnectionOptions
 from tolka.protos import translator_pb2 as pb
 from tolka.protos import wire
 from tolka.protos.translator_pb2_grpc import TranslatorStub
-from tolka.service.messages import Detection, Explanation, ModelInfo, Piece, Request, Translation
+from tolka.service.messages import Detection, Explanation, ModelInfo, Piece, Request, TranslatedFile, Translation
 
 Answer = TypeVar("Answer")
 
@@ -108,6 +108,22 @@ class AsyncClient:
         message = wire.encode_request(make_request(texts, to, **choices))
         translations = wire.decode_translations(await self._call(self._stub.Translate, message, timeout))
         return translations[0] if isinstance(texts, str) else translations
+
+    async def translate_file(
+        self,
+        file: File,
+        to: str,
+        *,
+        name: str = "",
+        encoding: str = "utf-8",
+        timeout: float | None = None,
+        **choices: Unpack[Choices],
+    ) -> TranslatedFile:
+        text, pack, choices["format"] = await asyncio.to_thread(
+            unpack_file, file, name, encoding, choices.get("format")
+        )
+        found = await self.translate(text, to, timeout=timeout, **choices)
+        return TranslatedFile(await asyncio.to_thread(pack, found.text), found.source_language, found.warnings)
 
     async def stream(
         self, texts: str | Sequence[str], to: str, *, timeout: float | None = None, **choices: Unpack[Choices]

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from tolka.service.messages import TranslationWarning
-from tolka.service.text.formats import Format
+from tolka.service.text.formats import TEXT_FORMATS, Format
 
 Required = Annotated[str, Field(min_length=1)]
 # Without `fail_fast`, an error is made for each wrong item.
@@ -127,7 +127,7 @@ class FrontendSettings(Answer):
     suggestions: bool = False
     files_translation: bool = False
     supported_files_format: list[str] = []
-    formats: list[ServedFormat] = [ServedFormat(name=each.value, **vars(each)) for each in Format]
+    formats: list[ServedFormat] = [ServedFormat(name=each.value, **vars(each)) for each in TEXT_FORMATS]
 
 
 class Health(Answer):

@@ -4,6 +4,7 @@ Clients load this table too, so readers are imported on first use. They import `
 """
 
 import codecs
+import re
 from collections.abc import Callable
 from enum import Enum, StrEnum, auto
 from importlib import import_module
@@ -20,6 +21,10 @@ MAX_CHARACTERS = 5_000_000
 MAX_XML_BYTES = 128 << 20
 
 _OFFICE = "application/vnd.openxmlformats-officedocument"
+_DECLARED_ENCODING = re.compile(
+    r"""(?i)(<meta\s(?:http-equiv=[^<>]{0,40}?\s)?(?:content=["']text/html;\s*)?charset=["']?|\A<\?xml\s[^<>]{0,40}encoding=["'])"""
+    r"(?!utf-8)[\w.:-]+"
+)
 _SAVED_AS = {".doc": "DOCX", ".rtf": "DOCX", ".xls": "XLSX", ".ppt": "PPTX", ".pdf": "DOCX", ".mo": ".po"}
 
 
@@ -34,8 +39,8 @@ class Format(StrEnum):
 
     TEXT = "text", "Plain text", "plain", ".txt .text", "text/plain"
     HTML = "html", "HTML", "html", ".html .htm .xhtml", "text/html application/xhtml+xml"
-    MARKDOWN = "markdown", "Markdown", "markdown", ".md .markdown", "text/markdown"
-    SUBTITLES = "subtitles", "Subtitles", "subtitles", ".srt .vtt", "application/x-subrip text/vtt"
+    MARKDOWN = "markdown", "Markdown", "markdown", ".md .markdown .mdx", "text/markdown"
+    SUBTITLES = "subtitles", "Subtitles", "subtitles", ".srt .vtt .ass .ssa", "application/x-subrip text/vtt"
     PO = "po", "gettext", "catalogues.po", ".po .pot", "text/x-gettext-translation", Layout.CATALOGUE
     JSON = "json", "JSON", "catalogues.json", ".json .arb", "application/json", Layout.CATALOGUE
     YAML = "yaml", "YAML", "catalogues.yaml", ".yml .yaml", "application/yaml", Layout.CATALOGUE
@@ -102,13 +107,18 @@ class Format(StrEnum):
     ) -> tuple[str, Callable[[str], bytes]]:
         """The text in a file, and the way back from its translation to a file. Line ends stay as they are."""
         if self.layout is not Layout.ARCHIVE:
-            return decoded(content, name, encoding), str.encode
+            text = decoded(content, name, encoding)
+            return _DECLARED_ENCODING.sub(r"\1UTF-8", text) if self is Format.HTML else text, str.encode
         from tolka.service.text.formats.office.archive import Archive
 
         text, pack = import_module(self._module).unpack(Archive(content, name, most_xml_bytes))
         return text, pack
 
     def read(self, text: str, splitter: "Splitter") -> Document:
+        if self.layout is Layout.ARCHIVE:
+            raise InvalidRequestError(
+                f"{self} is a format of files, not of texts. Use translate_file or TranslateFile."
+            )
         if len(text) > MAX_CHARACTERS:
             raise InvalidRequestError(f"A text is longer than {MAX_CHARACTERS:,} characters. Send it in parts.")
         body = text.removeprefix("\ufeff")
@@ -126,6 +136,8 @@ def decoded(content: bytes, name: object, encoding: str = "utf-8") -> str:
     remedy = "Save it as UTF-8, or name its encoding."
     try:
         text = content.decode(encoding)
+    except LookupError:
+        raise InvalidRequestError(f"There is no text encoding {encoding[:40]!r}. Give one such as cp1252.") from None
     except UnicodeDecodeError as error:
         line, byte = content.count(b"\n", 0, error.start) + 1, error.object[error.start]
         raise InvalidRequestError(

@@ -3,8 +3,9 @@
 import re
 from array import array
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from tolka.service.text.budget import Budget, current_budget
 from tolka.service.text.chunks import Chunk, Kind, literal, space, span, tag
@@ -13,9 +14,12 @@ from tolka.service.text.formats import html
 from tolka.service.text.formats.html import Flow, Nesting
 from tolka.service.text.formats.html_tokens import find_markup
 from tolka.service.text.formats.markdown_parser import Block, Environment, block_types, parse_blocks, parse_inline
+from tolka.service.text.formats.sites.anchors import Anchors, anchored, as_attribute, linked_fragments
+from tolka.service.text.formats.sites.front_matter import front_matter_end, read_front_matter
+from tolka.service.text.formats.sites.generators import as_commonmark, define_cross_references
+from tolka.service.text.formats.splicing import Edit, spliced
 from tolka.service.text.units import Splitter
 
-_FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*(?:\r\n|[\r\n])(?=[^\r\n])(?s:.*?)[\r\n](?:\1|\.\.\.)[ \t]*(?![^\r\n])")
 _LINE_END = re.compile(r"\r\n|[\r\n]|\Z")
 _CONTINUATION = re.compile(r"(?:\r\n|[\r\n])[ \t>]*")
 _OWN_LINE = re.compile(r"[ \t]*(?::::|!!! |\[![A-Za-z]+\]|\{\{[<%]|\{%)")  # admonitions, alerts and templates
@@ -33,21 +37,58 @@ def escape_markdown(text: str) -> str:
 
 
 def read(text: str, splitter: Splitter) -> Document:
-    front_matter = _FRONT_MATTER.match(text)
-    body = text[front_matter.end() :] if front_matter else text
+    start = front_matter_end(text)
+    document, body = read_front_matter(text[:start], splitter), text[start:]
     environment: Environment = {}
-    document: Document = [front_matter[0] if front_matter else ""]
     nesting = Nesting()  # a blank line ends a block of HTML, but not its elements
-    done = 0
-    for block, start, view in _find_texts(body, parse_blocks(body, environment)):
+    anchors, done = Anchors(linked_fragments(body)), 0
+    for block, start, view in _texts(body, environment):
         raw = body[start : start + len(view)]
         document.append(body[done:start])
         if block.parent == "html_block":
             document += html.read(raw, splitter, view, nesting)
         else:
-            document.append(_read_paragraph(raw, view, splitter, environment, nesting if nesting.keeps else None))
+            part = _read_paragraph(raw, view, splitter, environment, nesting if nesting.keeps else None)
+            names = anchors.of(raw) if _is_heading(block, body, start) else None
+            document.append(Group([part], partial(anchored, raw, names)) if names else part)
         done = start + len(view)
     return [*document, body[done:]]
+
+
+def linked_anchors(text: str, wanted: Container[str]) -> list[list[str]]:
+    """For each heading, those of its anchors that other pages link to."""
+    anchors = Anchors(wanted)
+    return [anchors.of(text[start:end]) for start, end in _headings(text)]
+
+
+def with_anchors(source: str, translation: str, names: list[list[str]], as_attributes: bool) -> str:
+    edits = []
+    for before, after, anchors in zip(_headings(source), _headings(translation), names, strict=False):
+        old = source[slice(*before)]
+        heading = anchored(old, anchors, translation[slice(*after)])
+        edits.append(Edit(*after, [as_attribute(heading) if as_attributes and "<a id" not in old else heading]))
+    return "".join(map(str, spliced(translation, edits)))
+
+
+def _headings(text: str) -> Iterator[tuple[int, int]]:
+    body = text[(first := front_matter_end(text)) :]
+    for block, start, view in _texts(body, {}):
+        if _is_heading(block, body, start):
+            yield first + start, first + start + len(view)
+
+
+def _is_heading(block: Block, text: str, start: int) -> bool:
+    """And no title of an admonition, which the parser is shown as one."""
+    return block.parent == "heading_open" and (
+        "#" not in block.marks or text[max(0, start - 9) : start].rstrip().endswith("#")
+    )
+
+
+def _texts(text: str, environment: Environment) -> Iterator[tuple[Block, int, str]]:
+    shown = as_commonmark(text)
+    blocks = parse_blocks(shown, environment)
+    define_cross_references(text, environment)
+    return _find_texts(shown, blocks)
 
 
 def _find_texts(text: str, blocks: list[Block]) -> Iterator[tuple[Block, int, str]]:
@@ -108,6 +149,10 @@ def _read_paragraph(
                 flow.add([span(written)])
         elif token.type == "image" and not nesting.keeps:
             flow.add([span(_read_image(written, token.content, splitter, environment), Kind.ORNAMENT)])
+        elif token.type in ("mark_open", "mark_close"):
+            flow.add([tag(Kind.OPEN if token.type == "mark_open" else Kind.CLOSE, written, written)])
+        elif token.type == "template":
+            flow.add([span(written, Kind.ORDERED_SPAN)])
         elif token.nesting:
             if token.type == "link_open":
                 link_start = end

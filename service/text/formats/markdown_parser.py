@@ -146,6 +146,7 @@ def _parser(max_nesting: int) -> MarkdownIt:
     for name, rule in rules.items():
         parser.inline.ruler.at(name, _noting_end(rule))
     parser.inline.ruler.before("escape", "formula", _noting_end(_formula))
+    parser.inline.ruler.before("escape", "extension", _noting_end(_extension))
     parser.inline.ruler.before("text", "charge", _charge)
     parser.validateLink = lambda url: True  # type: ignore[method-assign]  # a target is kept, whatever its scheme
     parser.parse("*a*\n")  # rule lists are built on first use, which is not safe across threads
@@ -179,5 +180,24 @@ def _formula(state: StateInline, silent: bool) -> bool:
     if match:
         if not silent:
             state.push("math_inline", "math", 0).content = match[0]
+        state.pos = match.end()
+    return match is not None
+
+
+_EXTENSION = re.compile(
+    r"(?P<template>\{\{[<%](?:(?!\{\{|[>%]\}\}).){1,500}+[>%]\}\}|\{%(?:(?!\{%|%\}).){1,500}+%\})"
+    r"|(?P<kept>\[(?:[\w ,.]{1,40} )?-?@\w[^\[\]\n]{0,200}\](?![(\[])|\+\+\w[\w+-]{0,40}\+\+)"  # citations, keys
+    r"|(?P<mark_open>(?<![\w=^])(?P<mark>==|\^\^)(?=[^\s=^](?:(?!(?P=mark)).){0,500}+(?<=\S)(?P=mark)))"
+    r"|(?P<mark_close>(?<=[^\s=^])(?:==|\^\^)(?![\w=^]))",
+    re.DOTALL,
+)
+
+
+def _extension(state: StateInline, silent: bool) -> bool:
+    """Hugo's and Liquid's tags, Pandoc's citations, and `==marks==`."""
+    match = _EXTENSION.match(state.src, state.pos, state.posMax) if state.src[state.pos] in "{[+=^" else None
+    if match:
+        if not silent:
+            state.push(str(match.lastgroup), "", 0)
         state.pos = match.end()
     return match is not None

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from xml.parsers import expat
 
 from tolka.service.errors import InvalidRequestError
+from tolka.service.text.budget import current_budget
 from tolka.service.text.formats.splicing import Edit, malformed
 
 MAX_DEPTH = 200
 _FED_CHARACTERS = 1 << 16  # at a time, since expat holds the interpreter's lock
+_TAG_BYTES = 170
 _QUOTED = r""""[^"]*+"|'[^']*+'"""
 _TOKEN = re.compile(
     rf"<(?:(/?)([^\s/>!?]++)(?:[^>\"']++|{_QUOTED})*+>|!--.*?-->|!\[CDATA\[.*?\]\]>|\?.*?\?>|!(?:[^<>\"']++|{_QUOTED})*+)",
@@ -84,9 +86,11 @@ def parse(text: str, kind: str = "XML") -> Element:
     """The root."""
     _check(text, kind)
     unclosed = [Element(text, "", 0, 0, len(text), len(text), [])]
+    budget = current_budget()
     names: dict[str | None, str] = {None: ""}
     for token in _TOKEN.finditer(text):
         start, end = token.span()
+        budget.hold(_TAG_BYTES)
         if token[1]:
             closed = unclosed.pop()
             closed.inner_end, closed.end = start, end

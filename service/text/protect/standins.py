@@ -1,6 +1,7 @@
 """A sentence as the model sees it: without markup, and with a short name in the place of each protected span."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import regex
@@ -24,6 +25,7 @@ USUAL_NAMES = Naming("X{}X", 1, regex.compile(r"X\d+X"))
 OTHER_NAMES = Naming("Z{}", 71, regex.compile(r"Z\d+"))
 
 
+_DIGIT, _HANGUL = regex.compile(r"\d"), regex.compile(r"\p{Hangul}")
 _SENTENCE_BYTES, _CHUNK_BYTES = 350, 150  # what each keeps in memory
 
 
@@ -65,6 +67,18 @@ class Masked(NamedTuple):
         return complete and [name for name in found if name in ordered] == ordered
 
 
+def _touches(neighbour: str) -> bool:
+    """A Korean particle is written against any word, and is a word of its own in the translation."""
+    return is_in_word(neighbour) and not _HANGUL.match(neighbour)
+
+
+@cache
+def _with_count(number: str) -> Naming:
+    return USUAL_NAMES._replace(
+        pattern=regex.compile(rf"{USUAL_NAMES.pattern.pattern}|(?<![\d.,X]){number}(?![.,]?\d|X)")
+    )
+
+
 def mask(chunks: Sequence[Chunk], vocabulary: Vocabulary, rules: LanguageRules, naming: Naming = USUAL_NAMES) -> Masked:
     plain = text_of(chunks)
     text, position, number = "", 0, naming.first
@@ -81,7 +95,9 @@ def mask(chunks: Sequence[Chunk], vocabulary: Vocabulary, rules: LanguageRules, 
             previous, following = text[-1:], plain[position : position + 1]
             while (name := naming.template.format(number)) in plain or name in stand_ins:
                 number += 1
-            stand_ins[name] = StandIn(chunk, is_in_word(previous), is_in_word(following))
+            if chunk.name and naming is USUAL_NAMES and not _DIGIT.search(plain):
+                name, naming = chunk.name, _with_count(chunk.name)
+            stand_ins[name] = StandIn(chunk, _touches(previous), _touches(following))
             text += " " * previous.isalnum() + name + " " * following.isalnum()
         elif chunk.kind in SPACES:
             if not text.endswith(" "):

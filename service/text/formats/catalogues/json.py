@@ -8,6 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from tolka.service.errors import InvalidRequestError
+from tolka.service.text.budget import current_budget
 from tolka.service.text.document import Document
 from tolka.service.text.formats.catalogues.message import Messages
 from tolka.service.text.formats.catalogues.plurals import CATEGORIES, Form, plural_edits
@@ -15,7 +16,8 @@ from tolka.service.text.formats.splicing import Edit, malformed, space_before, s
 from tolka.service.text.units import Splitter
 
 MAX_DEPTH = 100
-_TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*+:)?|[][{}]')
+_TOKEN_BYTES = 250
+_TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+(?:"|\\?$))(\s*+:)?|[][{}]')
 _PLURAL_KEY = re.compile(rf'"(.*(?<!_ordinal)_|)({"|".join(CATEGORIES)})"')
 _NOTES = ('"description"', '"placeholders"', '"comment"')  # for translators, where they stand beside a message
 _MESSAGES = ('"message"', '"defaultMessage"')
@@ -44,6 +46,7 @@ def _members(text: str) -> list[_Member]:
     unclosed: list[list[_Member]] = [[]]
     key = None
     for token in _TOKEN.finditer(text):
+        current_budget().hold(_TOKEN_BYTES)
         if token[0] in "]}":
             del unclosed[max(1, len(unclosed) - 1) :]
         elif token[0] in "[{":

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from tolka.service.text.budget import current_budget
 from tolka.service.text.chunks import OBJECT, Chunk, Kind, literal
 from tolka.service.text.document import Document, Group, compact
 from tolka.service.text.formats import plain
@@ -16,6 +17,7 @@ INLINE = re.compile("[\U000f0000-\U0010fffd]")
 """The characters that stand for inline elements in a message."""
 
 _DEEPEST_CHOICE = 8
+_MESSAGE_BYTES = 800
 _COUNT = re.compile(
     r"\{\{\s*count\s*\}\}|%?\{(?:count|n|num|number)\}|%(?:\d\$|\(\w+\))?l{0,2}[diu]|%\((?:count|n|num)\)s"
 )
@@ -56,6 +58,7 @@ class Messages:
         def finish(translation: str) -> str:
             return raw if raw is not None and translation == text else write(translation)
 
+        current_budget().hold(_MESSAGE_BYTES)
         parts = compact(self._read(text, 0))
         return (
             [finish("".join(map(str, parts)))]
@@ -79,6 +82,7 @@ class Messages:
         return self.splitter.split(unit._replace(chunks=chunks))
 
     def _read(self, text: str, depth: int) -> Document:
+        current_budget().spend(1 + len(text))  # each new plural form reads its text again, with the choices in it
         document: Document = []
         done = 0
         while depth < _DEEPEST_CHOICE and (choice := _CHOICE.search(text, done)):

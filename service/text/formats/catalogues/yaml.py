@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import partial
 
 import yaml
 from yaml import MappingNode, Node, ScalarNode
 
 from tolka.service.errors import InvalidRequestError
+from tolka.service.text.budget import current_budget
 from tolka.service.text.document import Document
 from tolka.service.text.formats import plain
 from tolka.service.text.formats.catalogues.message import Messages
@@ -17,6 +18,7 @@ from tolka.service.text.formats.splicing import Edit, line_at, malformed, space_
 from tolka.service.text.units import Splitter
 from tolka.service.text.words import primary_language
 
+_NODE_BYTES = 600
 _STRING = "tag:yaml.org,2002:str"
 _PROPERTIES = re.compile(r"(?:[&!]\S*\s+)*")
 _SYMBOL = re.compile(r":\w+")  # Ruby's
@@ -25,8 +27,31 @@ _FORMAT_KEYS = ("formats", "order")  # of dates, in Rails
 
 
 def read(text: str, splitter: Splitter) -> Document:
+    reader = _Reader(text, Messages(splitter))
+    return spliced(
+        text, [edit for root in _roots(text) for edit in (*_root_key(root, splitter), *reader.edits(root, False))]
+    )
+
+
+def read_keys(text: str, splitter: Splitter, keys: Container[str]) -> Document:
+    """Only these at the top. What is no YAML stays as it is."""
     try:
-        roots = list(yaml.compose_all(text, yaml.SafeLoader))
+        pairs = [pair for root in _roots(text) if isinstance(root, MappingNode) for pair in root.value]
+    except InvalidRequestError:
+        return [text]
+    reader = _Reader(text, Messages(splitter))
+    return spliced(text, [edit for key, value in pairs if key.value in keys for edit in reader.edits(value, False)])
+
+
+class _Loader(yaml.SafeLoader):
+    def compose_node(self, parent: Node | None, index: int) -> Node | None:
+        current_budget().hold(_NODE_BYTES)
+        return super().compose_node(parent, index)
+
+
+def _roots(text: str) -> list[Node]:
+    try:
+        return list(yaml.compose_all(text, _Loader))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise malformed("YAML", line, re.sub(r",? (?:but found )?'.*", "", error.problem or "")) from None
@@ -34,8 +59,6 @@ def read(text: str, splitter: Splitter) -> Document:
         raise malformed("YAML", line_at(text, error.position), "a control character") from None
     except RecursionError:
         raise InvalidRequestError("The YAML is nested too deeply. Flatten it.") from None
-    reader = _Reader(text, Messages(splitter))
-    return spliced(text, [edit for root in roots for edit in (*_root_key(root, splitter), *reader.edits(root, False))])
 
 
 def _root_key(root: Node, splitter: Splitter) -> Iterator[Edit]:

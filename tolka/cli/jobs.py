@@ -1,0 +1,126 @@
+"""Translates many files in few requests, so that their sentences share batches."""
+
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+from tolka.calls import BlockingTranslator, Choices
+from tolka.service.errors import InvalidRequestError, TolkaError
+from tolka.service.options import Limits
+from tolka.service.text.formats import Format, Layout
+
+_REQUEST_BYTES = Limits.max_request_bytes // 2
+
+
+@dataclass(frozen=True)
+class Job:
+    text: str
+    format: Format
+    to: str
+    deliver: Callable[[str], None]  # is given the translation
+    source: Path | None = None
+
+
+class Report:
+    """What has been said on standard error."""
+
+    def __init__(self) -> None:
+        self.warned = False
+        self.failures: list[TolkaError] = []
+
+    def warn(self, message: str) -> None:
+        self.warned = True
+        say(f"warning: {message}")
+
+    def fail(self, error: TolkaError) -> None:
+        self.failures.append(error)
+        say(str(error))
+
+
+def say(message: str) -> None:
+    """On one line, whatever a file is named."""
+    click.echo(f"tolka: {''.join(each if each.isprintable() else ascii(each)[1:-1] for each in message)}", err=True)
+
+
+def translate_all(
+    translator: BlockingTranslator,
+    jobs: Sequence[Job],
+    choices: Mapping[str, Choices],
+    timeout: float | None,
+    report: Report,
+) -> None:
+    """A file that is refused is reported, and the others go on."""
+
+    def translate(batch: Sequence[Job]) -> None:
+        first, seconds, done = batch[0], timeout and timeout * len(batch), 0.0
+        options = choices[first.to] | {"format": first.format.as_text}
+        written: list[list[str]] = [[] for _ in batch]
+        warnings: dict[str, None] = {}
+        try:
+            with closing(
+                translator.stream([job.text for job in batch], first.to, timeout=seconds, **options)
+            ) as pieces:
+                for piece in pieces:
+                    place = _place(batch[piece.index], written[piece.index]) if piece.warnings else ""
+                    warnings |= dict.fromkeys(f"{place}{each.message} ({each.kind})" for each in piece.warnings)
+                    written[piece.index].append(piece.text)
+                    advance((piece.progress - done) * sum(len(job.text) for job in batch))
+                    done = piece.progress
+        except InvalidRequestError as error:
+            translator.translate([""], first.to, timeout=timeout, **choices[first.to])  # raises if no file is at fault
+            if len(batch) == 1:
+                report.fail(InvalidRequestError(f"{first.source}: {error}" if first.source else str(error)))
+            for half in (batch[: len(batch) // 2], batch[len(batch) // 2 :]) if len(batch) > 1 else ():
+                translate(half)
+            return
+        for warning in warnings:
+            report.warn(warning)
+        for job, parts in zip(batch, written, strict=True):
+            job.deliver("".join(parts))
+
+    with _progress_bar(jobs) as advance:
+        for batch in _batches(jobs):
+            translate(batch)
+
+
+def _batches(jobs: Sequence[Job]) -> Iterator[list[Job]]:
+    batch: list[Job] = []
+    size = 0
+    for job in sorted(jobs, key=_kind):
+        size += (length := len(job.text.encode(errors="replace")))
+        if batch and (_kind(job) != _kind(batch[0]) or size > _REQUEST_BYTES or len(batch) == Limits.max_texts):
+            yield batch
+            batch, size = [], length
+        batch.append(job)
+    if batch:
+        yield batch
+
+
+def _kind(job: Job) -> tuple[str, Format]:
+    return job.to, job.format.as_text
+
+
+def _place(job: Job, before: list[str]) -> str:
+    """Prose keeps its lines, so those of the translation so far are the source's too."""
+    before[:] = ["".join(before)]
+    line = before[0].count("\n") + 1
+    places = {Layout.PROSE: f":{line}", Layout.CATALOGUE: f", line {line} of its translation", Layout.ARCHIVE: ""}
+    return f"{job.source}{places[job.format.layout]}: " if job.source else ""
+
+
+@contextmanager
+def _progress_bar(jobs: Sequence[Job]) -> Iterator[Callable[[float], object]]:
+    files = {job.source for job in jobs if job.source}
+    if not files or not sys.stderr.isatty():
+        yield lambda characters: None
+        return
+    from tqdm import tqdm
+
+    name, total = str(*files) if len(files) == 1 else f"{len(files)} files", sum(len(job.text) for job in jobs) or 1
+    with tqdm(desc=name, total=total, bar_format="{l_bar}{bar}| {elapsed}<{remaining}") as bar:
+        yield lambda characters: bar.update(min(characters, total - bar.n))
+        bar.update(total - bar.n)
