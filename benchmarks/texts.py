@@ -11,10 +11,9 @@ from operator import itemgetter
 
 from sacrebleu import corpus_bleu
 
-from benchmarks.measures import print_header, print_row, read_lines, spread
+from benchmarks.measures import MEASURED_MODEL, print_header, print_row, read_lines, spread
 from tests.servers import running_server
 from tolka import Client
-from tolka.local.loading import DEFAULT_MODEL
 
 NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}(?: [A-Z][a-z]+)*\b")
 
@@ -77,7 +76,7 @@ def main():
     parser.add_argument("reference", help="their translations")
     parser.add_argument("articles", help="for each line, the name of its article")
     parser.add_argument("--to", default="de")
-    parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--model", default=MEASURED_MODEL)
     arguments = parser.parse_args()
     lines, references, labels = map(read_lines, (arguments.source, arguments.reference, arguments.articles))
     with (

@@ -3,11 +3,13 @@
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Hashable, Sequence
 from contextlib import aclosing, asynccontextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from tolka.service.engine.scheduling.submission import Caller
 from tolka.service.errors import InvalidRequestError
-from tolka.service.messages import Detection, Explanation, ModelInfo, Piece, Request, Translation
+from tolka.service.messages import Detection, Explanation, ModelInfo, Piece, Request, TranslatedFile, Translation
 from tolka.service.options import Options
 from tolka.service.pipeline.admission import Admission
 from tolka.service.pipeline.alignment import explain
@@ -16,6 +18,11 @@ from tolka.service.pipeline.journey import Journey, Progress, gather
 from tolka.service.telemetry.metrics import Metrics
 from tolka.service.telemetry.request_record import RequestRecorder
 from tolka.service.text import detection
+from tolka.service.text.budget import Budget
+from tolka.service.text.formats import MAX_XML_BYTES, Format
+
+_LONGEST_NAME = 128
+_XML_PER_TEXT_BYTE = 8
 
 
 class AsyncTranslator:
@@ -28,6 +35,7 @@ class AsyncTranslator:
         """Blocks until every model is loaded and warm."""
         self._options, self._metrics = options, metrics
         self._catalogue = Catalogue(bundles, options, metrics)
+        self._unpacking = asyncio.Lock()  # it comes before admission, which cannot tell its cost
         self._recorder = RequestRecorder(metrics)
         self._admission = Admission(options.limits, self._catalogue.capacity(), metrics)
 
@@ -60,6 +68,20 @@ class AsyncTranslator:
             async for step in steps:
                 gather(texts, self._counted(step))
         return [each.joined(request.alternatives) for each in texts.values()]
+
+    async def translate_file(
+        self, content: bytes, name: str, request: Request, timeout_seconds: float | None, tenant: Hashable
+    ) -> TranslatedFile:
+        """`request` has all but the text and its format."""
+        name, limits = name[-_LONGEST_NAME:], self._options.limits
+        format, most = Format.of_file(name), _XML_PER_TEXT_BYTE * limits.max_request_bytes if limits else MAX_XML_BYTES
+        unpack = partial(format.unpack, content, repr(name), most_xml_bytes=most)
+        async with self._unpacking:
+            text, pack = await asyncio.to_thread(Budget(most / _XML_PER_TEXT_BYTE, bounded=bool(limits)).run, unpack)
+        (found,) = await self.translate(
+            replace(request, texts=[text], format=format.as_text), timeout_seconds, 0, tenant
+        )
+        return TranslatedFile(await asyncio.to_thread(pack, found.text), found.source_language, found.warnings)
 
     async def stream(
         self, request: Request, timeout_seconds: float | None = None, tenant: Hashable = None

@@ -79,33 +79,28 @@ def building(
             for to, output in outputs.items():
                 own = digest(f"{settings} {to} {source.format} {anchors}".encode()) if source.format else ""
                 try:
-                    match records[to].state(source.name, source.digest, own):
-                        case State.TO_WRITE if source.format:
-                            jobs.append(
-                                Job(
-                                    source.text,
-                                    source.format,
-                                    to,
-                                    partial(deliver, to, source, own, anchors),
-                                    source.path,
-                                )
-                            )
-                        case State.TO_WRITE:
-                            write(to, source, own, files.read_bytes(source.path))
-                        case State.OUTDATED_CORRECTION:
-                            report.warn(
-                                f"{output / source.name} was corrected by hand, and {source.path} has changed since. Update it, or delete it to have it written anew."
-                            )
-                        case State.UNKNOWN:
-                            say(
-                                f"{output / source.name} was there already, and is kept. Delete it to have it written anew."
-                            )
+                    state = records[to].state(source.name, source.digest, own)
+                    if state is not State.TO_WRITE:
+                        _explain(state, source.path, output / source.name, report)
+                    elif source.format:
+                        done = partial(deliver, to, source, own, anchors)
+                        jobs.append(Job(source.text, source.format, to, done, source.path))
+                    else:
+                        write(to, source, own, files.read_bytes(source.path))
                 except (InvalidRequestError, SetupError) as error:
                     report.fail(error)
         yield jobs
     finally:
         for record in records.values():
             record.save()
+
+
+def _explain(state: State, source: Path, output: Path, report: Report) -> None:
+    remedy = "Delete it to have it written anew."
+    if state is State.OUTDATED_CORRECTION:
+        report.warn(f"{output} was corrected by hand, and {source} has changed since. It is kept. {remedy}")
+    elif state is State.UNKNOWN:
+        say(f"{output} was there already, and is kept. {remedy}")
 
 
 def _walk(folder: Path, outputs: set[Path], report: Report) -> Iterator[Path]:

@@ -1,25 +1,27 @@
 """Decodes a request only after its key is checked and its fields are counted."""
 
+from typing import TypeVar
+
 from google.protobuf.message import DecodeError
 
 from tolka.protos import translator_pb2 as pb
-from tolka.protos import wire
 from tolka.service.errors import InvalidRequestError
-from tolka.service.messages import Request
+
+Asked = TypeVar("Asked", pb.TranslateRequest, pb.TranslateFileRequest)
 
 _VARINT, _LENGTH_DELIMITED = 0, 2
 _FIXED_BYTES = {1: 8, 5: 4}  # by wire type
 _LONGEST_VARINT = 10
 
 
-def read_request(message: bytes, max_values: int) -> Request | None:
+def read_request(kind: type[Asked], message: bytes, max_values: int) -> Asked | None:
     """None if it has more fields than that: an empty text takes two bytes here, and fifty once decoded."""
     try:
         if len(message) > 2 * max_values and _has_more_fields(message, max_values):
             return None
-        return wire.decode_request(pb.TranslateRequest.FromString(message))
+        return kind.FromString(message)
     except DecodeError:
-        raise InvalidRequestError("The message is not a valid TranslateRequest. Check the client's stubs.") from None
+        raise InvalidRequestError(f"The message is not a valid {kind.__name__}. Check the client's stubs.") from None
 
 
 def _has_more_fields(message: bytes, most: int) -> bool:

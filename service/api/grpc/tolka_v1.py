@@ -8,10 +8,9 @@ import grpc
 from tolka.protos import translator_pb2 as pb
 from tolka.protos import wire
 from tolka.service.api.gate import Gate
-from tolka.service.api.grpc.decoding import read_request
+from tolka.service.api.grpc.decoding import Asked, read_request
 from tolka.service.api.grpc.server import Context, GrpcProtocol, call
 from tolka.service.errors import DeadlineError
-from tolka.service.messages import Request
 from tolka.service.options import Limits
 
 # A stream that is not read holds memory and a share of the queue.
@@ -25,14 +24,20 @@ class TranslatorService:
 
     async def Translate(self, request: bytes, context: Context) -> pb.TranslateResponse:
         async with call(self._gate, "Translate", context) as (translator, tenant):
-            translations = await translator.translate(self._read(request), context.time_remaining(), tenant=tenant)
+            translations = await translator.translate(
+                wire.decode_request(self._read(pb.TranslateRequest, request)), context.time_remaining(), tenant=tenant
+            )
             return wire.encode_translations(translations)
 
     # Writes rather than yields: gRPC does not close a cancelled generator, whose rows would run on.
     async def TranslateStream(self, request: bytes, context: Context) -> None:
         async with (
             call(self._gate, "TranslateStream", context) as (translator, tenant),
-            aclosing(translator.stream(self._read(request), context.time_remaining(), tenant)) as pieces,
+            aclosing(
+                translator.stream(
+                    wire.decode_request(self._read(pb.TranslateRequest, request)), context.time_remaining(), tenant
+                )
+            ) as pieces,
         ):
             async for piece in pieces:
                 try:
@@ -42,6 +47,14 @@ class TranslatorService:
                     raise DeadlineError(f"The stream went unread for {_UNREAD_SECONDS} seconds.") from None
                 except grpc.aio.InternalError:
                     raise asyncio.CancelledError from None  # the caller left during the write
+
+    async def TranslateFile(self, request: bytes, context: Context) -> pb.TranslateFileResponse:
+        async with call(self._gate, "TranslateFile", context) as (translator, tenant):
+            message = self._read(pb.TranslateFileRequest, request)
+            asked, seconds = wire.decode_file_request(message), context.time_remaining()
+            return wire.encode_file(
+                await translator.translate_file(message.content, message.name, asked, seconds, tenant)
+            )
 
     async def Explain(self, request: pb.ExplainRequest, context: Context) -> pb.ExplainResponse:
         async with call(self._gate, "Explain", context) as (translator, tenant):
@@ -58,18 +71,18 @@ class TranslatorService:
         async with call(self._gate, "ListModels", context, needs_key=False) as (translator, _):
             return wire.encode_catalogue(translator.models(), translator.pairs())
 
-    def _read(self, message: bytes) -> Request:
-        if (request := read_request(message, self._limits.max_values)) is None:
+    def _read(self, kind: type[Asked], message: bytes) -> Asked:
+        if (request := read_request(kind, message, self._limits.max_values)) is None:
             raise self._gate.refuse_too_many_values(self._limits)
         return request
 
 
 def _add_to_server(service: TranslatorService, server: grpc.aio.Server) -> None:
-    """As the generated code does, except that a `TranslateRequest` comes undecoded."""
+    """As the generated code does, except that a request with repeated fields comes undecoded."""
     handlers = {}
     for method in _SERVICE.methods:
         asked, answer = getattr(pb, method.input_type.name), getattr(pb, method.output_type.name)
-        decode = None if asked is pb.TranslateRequest else asked.FromString
+        decode = None if asked in (pb.TranslateRequest, pb.TranslateFileRequest) else asked.FromString
         handler = (
             grpc.unary_stream_rpc_method_handler if method.server_streaming else grpc.unary_unary_rpc_method_handler
         )

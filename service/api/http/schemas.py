@@ -1,12 +1,15 @@
 """The HTTP API's bodies. They check what comes in, shape what goes out, and make up the OpenAPI description."""
 
+from enum import StrEnum
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from tolka.service.messages import TranslationWarning
-from tolka.service.text.formats import TEXT_FORMATS, Format
+from tolka.service.text.formats import TEXT_FORMATS
+
+TextFormat = StrEnum("TextFormat", [each.name for each in TEXT_FORMATS])  # type: ignore[misc]
 
 Required = Annotated[str, Field(min_length=1)]
 # Without `fail_fast`, an error is made for each wrong item.
@@ -27,7 +30,7 @@ class TranslateBody(KeyedBody):
     q: Required | Texts = Field(description="Give a text, or a list of texts.")
     source: Required = Field(description="A language tag, or `auto` to detect it.")
     target: Required = Field(description="A language tag.")
-    format: Format = Format.TEXT
+    format: TextFormat = TextFormat("text")
     alternatives: int = Field(0, ge=0, description="How many other translations to add, at most.")
     model: str = Field("", description="A loaded model's name. By default, chosen by the language pair.")
     beam_size: int = Field(0, ge=0, description="From 1 (greedy) to 8. By default, the server's.")

@@ -28,6 +28,7 @@ _ACTIVE = re.compile(
     # These matter only at the start of a line, where any run of text may end up.
     r"|^>|^[-+=](?=[-+=:\s]|$)|^:(?=[-:])"
 )
+_CODE = re.compile(r"`[^`]+`")
 _LIST_NUMBER = re.compile(r"^(\d{1,9})(?=[.)](?:\s|$))")
 
 
@@ -156,7 +157,9 @@ def _read_paragraph(
         elif token.nesting:
             if token.type == "link_open":
                 link_start = end
-            elif token.type == "link_close" and written in ("]", "][]"):
+            elif (
+                token.type == "link_close" and written in ("]", "][]") and not _CODE.fullmatch(view, link_start, start)
+            ):
                 # The text is also the name of the link's definition, and must stay behind as that.
                 written = f"][{' '.join(view[link_start:start].split())}]"
             flow.add([tag(Kind.OPEN if token.nesting > 0 else Kind.CLOSE, written, token.tag)])

@@ -48,7 +48,9 @@ def read(text: str, splitter: Splitter) -> Document:
     is_ass = "[Events]" in text and bool(_EVENT.search(text))
     lines = list(_events(text) if is_ass else _cue_lines(text, is_webvtt))
     if not lines and not is_webvtt and not is_ass and "-->" not in text and any(map(str.isalpha, text)):
-        raise InvalidRequestError("The text has no SRT, WebVTT or ASS cues. Check it, or choose another format.")
+        raise InvalidRequestError(
+            "The text has no SRT or WebVTT cues, and no ASS events. Check it, or choose another format."
+        )
     is_punctuated = 5 * sum(bool(_ENDS_SENTENCE.match(line.text)) for line in lines) >= len(lines)
 
     document: Document = []

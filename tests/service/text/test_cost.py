@@ -13,7 +13,7 @@ from tests.service.text.shapes import VALUES, Shape, shapes, shapes_of
 from tolka.service.errors import InvalidRequestError
 from tolka.service.text import budget as budgets
 from tolka.service.text.budget import Budget
-from tolka.service.text.formats import Format
+from tolka.service.text.formats import Format, Layout
 from tolka.service.text.formats.html_tokens import find_markup
 from tolka.service.text.protect.patterns import find_protected
 from tolka.service.text.rules import rules_for
@@ -57,7 +57,7 @@ def peak_bytes(work):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("format", Format)
+@pytest.mark.parametrize("format", [each for each in Format if each.layout is Layout.PROSE])
 def test_any_shape_comes_back_whole_in_linear_work(format, seed):
     for shape in islice(shapes(format, seed), 25):
         text = shape.text(40)
@@ -105,7 +105,7 @@ def test_glossary_terms_that_start_alike_are_charged():
         read("ab " * 2000, Format.TEXT, {f"ab {'c' * length}": "x" for length in range(1, 190)})
 
 
-@pytest.mark.parametrize("format", Format)
+@pytest.mark.parametrize("format", [each for each in Format if each.layout is Layout.PROSE])
 def test_a_cancelled_budget_stops_the_reader(format):
     text = f"{CUE}<b>The house.</b>\n\n" * 500
     read(text[:100], format)

@@ -131,7 +131,7 @@ DOCUMENTS = {
 }
 
 
-@pytest.mark.parametrize("format", Format)
+@pytest.mark.parametrize("format", DOCUMENTS)
 @quick
 @given(data=st.data(), max_tokens=st.sampled_from([4, 200]))
 def test_a_model_that_changes_nothing_gives_the_document_back(format, data, max_tokens):

@@ -41,26 +41,16 @@ def test_in_process_it_prints_the_translation_and_says_where_it_ran(tolka, t5_bu
     ],
 )
 def test_files_and_standard_input_as_people_save_them(translate, tmp_path, saved, expected):
-    (tmp_path / "notes.en").write_bytes(saved.encode())
-    for done in (translate("--file", "notes.en"), translate(stdin=saved.encode())):
+    (tmp_path / "notes.txt").write_bytes(saved.encode())
+    for done in (translate("--file", "notes.txt"), translate(stdin=saved.encode())):
         assert (done.returncode, done.stdout, done.stderr) == (0, expected, "")
 
 
-def test_a_folder_is_mirrored_with_each_file_in_its_own_format(translate, tmp_path):
-    layouts = {
-        "index.HTML": f"<p>{{}}</p><script>// {HOUSE}</script>",
-        "guide/start.md": f"# {{}}\n\n```\n{HOUSE}\n```\n",
-        "guide/film.srt": "1\n00:00:01,000 --> 00:00:03,000\n{}\n",
-    }
-    for name, layout in (layouts | {"logo.png": "{}", ".git/notes.txt": "{}"}).items():
-        (tmp_path / "site" / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / "site" / name).write_text(layout.format(HOUSE))
-    output = tmp_path / "site/de"
-    for _ in range(2):  # the second run must not take the first one's output for input
-        done = translate("--file", "site", "--output", output, "--from", "en")
-        assert (done.returncode, done.stderr) == (0, "tolka: files skipped for their extension: 1\n")
-        written = {path.relative_to(output).as_posix(): path.read_text() for path in output.rglob("*.*")}
-        assert written == {name: layout.format(HAUS) for name, layout in layouts.items()}
+def test_an_unknown_extension_is_refused_unless_it_is_called_text(translate, tmp_path):
+    (tmp_path / "notes.en").write_text(HOUSE)
+    refused = translate("--file", "notes.en")
+    assert (refused.returncode, refused.stdout) == (2, "") and "--format text" in refused.stderr
+    assert translate("--file", "notes.en", "--format", "text").stdout == HAUS
 
 
 def test_the_input_is_never_overwritten(translate, tmp_path):

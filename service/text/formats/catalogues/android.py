@@ -17,7 +17,8 @@ from tolka.service.text.units import Splitter
 
 _REFERENCE = re.compile(r"\s*[@?][\w:./+*-]+\s*")
 _QUOTED = re.compile(r'\s*"((?:[^"\\]|\\.)*+)"\s*', re.DOTALL)
-_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "'": "\\'", "\n": "\\n", "\t": "\\t"})
+_UNFIT_FOR_XML = {code: f"\\u{code:04x}" for code in (*range(32), 0xFFFE, 0xFFFF)}
+_ESCAPES = _UNFIT_FOR_XML | str.maketrans({"\\": "\\\\", '"': '\\"', "'": "\\'", "\n": "\\n", "\t": "\\t"})
 
 
 def read(text: str, splitter: Splitter) -> Document:

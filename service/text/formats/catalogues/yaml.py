@@ -44,7 +44,7 @@ def read_keys(text: str, splitter: Splitter, keys: Container[str]) -> Document:
 
 
 class _Loader(yaml.SafeLoader):
-    def compose_node(self, parent: Node | None, index: int) -> Node | None:
+    def compose_node(self, parent: Node | None, index: Node | int | None) -> Node:
         current_budget().hold(_NODE_BYTES)
         return super().compose_node(parent, index)
 
@@ -130,7 +130,7 @@ def _written(style: str | None, in_flow: bool, text: str) -> str:
     if style == "'" and text.isprintable():
         return "'" + text.replace("'", "''") + "'"
     is_plain = not style and not in_flow and text.isprintable() and _NEEDS_NO_QUOTES.fullmatch(text)
-    if is_plain and yaml.resolver.Resolver().resolve(ScalarNode, text, (True, False)) == _STRING:  # type: ignore[no-untyped-call]
+    if is_plain and yaml.resolver.Resolver().resolve(ScalarNode, text, (True, False)) == _STRING:
         return text
     return re.sub(
         "[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]",

@@ -18,12 +18,14 @@ _SYNTAX = re.compile(
     # What holds no prose.
     rf"(?P<blank>(?:\{{%-?|\{{\{{[<%])\s*(?P<code>{_CODE})\b(?:(?!(?:\{{%-?|\{{\{{[<%])\s*(?P=code)\b).)*?"
     r"(?:\{%-?\s*end(?P=code)\s*-?%\}|\{\{[<%]\s*/\s*(?P=code)\s*[>%]\}\})"
-    r"""|^(?:import (?:[\w{*][^\n]{0,200} from ['"]|['"]|\{\r?$)|export (?:const|let|var|default|function|class|async|\{|\*))"""
+    r"""|^(?:import (?:[\w{*][^\n]{0,200} from ['"]|['"]|\{\r?$)"""
+    r"""|export (?:const|let|var|default|function|class|async|\{|\*))"""
     r"(?:[^\r\n]|\r?\n(?![ \t]*\r?$|[ \t]*(?:```|~~~)))*+)"
     # A line that opens a block, whose content may be indented. It may have a title.
     rf"|{_LINE_START}(?P<opening>(?:(?:!!!|\?\?\?\+?) ?[\w -]*+|===[+!]{{0,2}} (?=\"))(?:\"(?P<quoted>[^\r\n]*)\")?"
     rf"|(?:{_TEMPLATE}|{_COMPONENT})){_LINE_END}"
-    rf"|{_LINE_START}(?P<fence>(?::::++|///++)[ \t]*+(?:[\w-]++(?:[ \t|]++|\[)(?P<title>[^\W\d][^\r\n\]{{]*+)[^\r\n]*+|[^\r\n]*+)"
+    rf"|{_LINE_START}(?P<fence>(?::::++|///++)[ \t]*+(?:[\w-]++(?:[ \t|]++|\[)(?P<title>[^\W\d][^\r\n\]{{]*+)[^\r\n]*+"
+    r"|[^\r\n]*+)"
     rf"|--8<--[^\r\n]*+|\[TOC\]{_LINE_END})"
     # What would keep a link or a tag from being seen as one.
     r"|(?:\]\(|\]:[ \t]++)(?P<target>(?:[^\s(){}]*+\{[{%][^{}\r\n]{1,500}+[%}]?\})++)"

@@ -11,15 +11,15 @@ def markdown(text, model=None):
 
 def test_front_matter_is_kept_whatever_the_line_ends():
     for end in ("\n", "\r\n", "\r"):
-        assert markdown(end.join(["---", "title: keep", "---", "Some words"])).split(end)[1::2] == [
-            "title: keep",
+        assert markdown(end.join(["---", "slug: keep", "---", "Some words"])).split(end)[1::2] == [
+            "slug: keep",
             "SOME WORDS",
         ]
 
 
 DOCUMENT = """\
 ---
-title: keep
+slug: keep
 ---
 # «A heading» #
 
