@@ -2,7 +2,8 @@
 
 import asyncio
 import re
-from collections import ChainMap
+from bisect import bisect_right
+from collections import ChainMap, Counter
 from collections.abc import AsyncGenerator, Callable, Hashable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
@@ -22,16 +23,20 @@ from tolka.service.pipeline.tries import Outcome
 from tolka.service.pipeline.window import Part, Plan, in_order
 from tolka.service.text import detection, values
 from tolka.service.text.budget import Budget, current_budget
+from tolka.service.text.document import Document
 from tolka.service.text.formats import Format
 from tolka.service.text.rules import LanguageRules
 from tolka.service.text.split.passages import SentenceSplitter
+from tolka.service.text.units import Sharing, Splitter
 
 T = TypeVar("T")
 
 _SEGMENTS_AHEAD = {"cpu": 256, "cuda": 2048}  # for each worker, and two more: enough to keep every row busy
 _UNSTREAMED_WINDOWS = 3  # the engine sorts longer runs for a caller who waits for all, and the next must be queued
 _MAY_HAVE_PARAGRAPHS = re.compile(r"[\n\r<][^\S\n\r]*\S")
-_MOST_LOOSE_PARTS = 2048
+_MOST_LOOSE_PARTS = 256
+_MERGED = -1  # in place of a part's plan
+_SHORTEST_SHARING = 1 << 14  # characters of a text
 
 
 class Progress(NamedTuple):
@@ -42,13 +47,16 @@ class Progress(NamedTuple):
     parts: list[Part]
     done: float
 
-    def joined(self, alternatives: int = 0) -> Translation:
+    def joined(self, alternatives: int = 0, most_repeats: int | None = None) -> Translation:
+        """With each warning given at most so many times."""
         scores: dict[str, float] = {}
         warnings: tuple[TranslationWarning, ...] = ()
         for rank in range(1 + alternatives):
             whole = _version(self.parts, rank)
             scores.setdefault(whole.text, fmean(whole.scores or [0.0]))
             warnings = warnings if rank else whole.warnings
+        if most_repeats and len(warnings) > most_repeats:
+            warnings = _without_repeats(warnings, most_repeats)
         (text, score), *rest = scores.items()
         others = tuple(starmap(Alternative, rest))
         return Translation(text, self.route.source_language, warnings, others, score, self.route.confidence)
@@ -63,14 +71,21 @@ def _version(parts: Sequence[Part], rank: int) -> Outcome:
     )
 
 
+def _without_repeats(warnings: Sequence[TranslationWarning], most: int) -> tuple[TranslationWarning, ...]:
+    """By identity, which is far quicker to hash. Those of sentences, which alone can be many, are constants."""
+    by_id, counts = dict(zip(map(id, warnings), warnings, strict=True)), Counter(map(id, warnings))
+    return tuple(by_id[each] for each, count in counts.items() for _ in range(min(count, most)))
+
+
 def gather(texts: dict[int, Progress], step: Progress) -> None:
     """A long text's parts are merged as they come, since a part takes far more memory than its words."""
     if step.parts and (earlier := texts.setdefault(step.text, step)) is not step:
         parts = earlier.parts
         parts.extend(step.parts)
-        if len(parts) > _MOST_LOOSE_PARTS:
-            ranks = range(max(len(part.versions) for part in parts))
-            parts[:] = [Part(step.text, [_version(parts, rank) for rank in ranks])]
+        merged = bisect_right(parts, _MERGED, key=lambda part: part.plan)
+        if len(loose := parts[merged:]) > _MOST_LOOSE_PARTS:
+            ranks = range(max(len(part.versions) for part in loose))
+            parts[merged:] = [Part(_MERGED, [_version(loose, rank) for rank in ranks])]
 
 
 @dataclass(frozen=True)
@@ -153,7 +168,8 @@ class Journey:
                     yield Progress(index, routes[index], parts, min(self.ticket.done, 1.0) if unsent else 1.0)
 
     def _plan(self, texts: Sequence[str], routes: Sequence[Route], is_last: bool) -> list[Plan]:
-        request, task, read = self.request, cache(self.task), Format(self.request.format).read
+        request, task, format = self.request, cache(self.task), Format(self.request.format)
+        current_budget().grow(0)  # its alternatives alone may be too much
         rerouted: dict[Hashable, Sequence[Task]] = {}
 
         @cache
@@ -162,6 +178,9 @@ class Journey:
             glossary = {term: term for term in request.glossary.values() if term.strip()} if is_second else None
             tasks = rerouted[hops] = list(map(task, hops))
             return SentenceSplitter(tasks[0], hops[0].source.tag, hops[-1].target.tag, glossary or request.glossary)
+
+        def read(text: str, splitter: Splitter) -> Document:
+            return format.read(text, splitter if len(text) < _SHORTEST_SHARING else Sharing(splitter))
 
         def reroute(text: str) -> Route:
             return self.catalogue.route(text, replace(request, format=Format.TEXT))

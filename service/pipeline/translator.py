@@ -1,6 +1,7 @@
 """The door for every interface. It checks, records and admits a request, and sends it on its `Journey`."""
 
 import asyncio
+import math
 from collections.abc import AsyncGenerator, AsyncIterator, Hashable, Sequence
 from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
@@ -16,6 +17,8 @@ from tolka.service.pipeline.journey import Journey, Progress, gather
 from tolka.service.telemetry.metrics import Metrics
 from tolka.service.telemetry.request_record import RequestRecorder
 from tolka.service.text import detection
+
+_MOST_EQUAL_WARNINGS = 1000  # in a server's answer: one for each `Go` would make it forty times the request's size
 
 
 class AsyncTranslator:
@@ -59,7 +62,8 @@ class AsyncTranslator:
         ):
             async for step in steps:
                 gather(texts, self._counted(step))
-        return [each.joined(request.alternatives) for each in texts.values()]
+        repeats = math.ceil(_MOST_EQUAL_WARNINGS / len(texts)) if texts and self._options.limits else None
+        return [each.joined(request.alternatives, repeats) for each in texts.values()]
 
     async def stream(
         self, request: Request, timeout_seconds: float | None = None, tenant: Hashable = None

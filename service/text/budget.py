@@ -26,15 +26,20 @@ _GROWN_BYTES = 12  # for each character: in a part of the answer, in the whole, 
 
 
 class Budget:
-    """For texts of so many characters. With no `bounded` size, as in process, only steps are limited."""
+    """For texts of so many characters. With no `bounded` size, as in process, only steps are limited.
 
-    __slots__ = ("_growth", "_is_cancelled", "_room", "_steps")
+    The answer has so many `versions`: the best, and its alternatives.
+    """
+
+    __slots__ = ("_is_cancelled", "_most_growth", "_room", "_steps", "grown")
 
     def __init__(self, characters: float, *, bounded: bool = False, versions: int = 1) -> None:
         size = max(characters, _SMALLEST_CHARACTERS) if bounded else math.inf
         self._steps = _FREE_STEPS + _STEPS_PER_CHARACTER * characters
         self._room = _BYTES_PER_CHARACTER * size
-        self._growth = _GROWTH_PER_CHARACTER * size / versions
+        in_alternatives = characters * (versions - 1) if bounded else 0
+        self._most_growth = (_GROWTH_PER_CHARACTER * size - in_alternatives) / versions
+        self.grown = 0
         self._is_cancelled = False
 
     def run(self, work: Callable[[], T]) -> T:
@@ -49,6 +54,10 @@ class Budget:
         other = Budget(characters)
         other._room = self._room
         return other
+
+    def allow_for(self, characters: int) -> None:
+        """For a stretch that is read twice."""
+        self._steps += _STEPS_PER_CHARACTER * characters
 
     def cancel(self) -> None:
         """Stops the work at its next charge, also in a thread, which cancelling a task does not reach."""
@@ -83,11 +92,11 @@ class Budget:
 
     def grow(self, characters: int) -> None:
         """For what the request itself makes its answer longer by."""
-        self._growth -= characters
-        if self._growth < 0:
+        self.grown += characters
+        if self.grown > self._most_growth:
             raise self._refusal(
-                "The answer would be too large: the glossary or the target's tag adds over "
-                f"{_GROWTH_PER_CHARACTER} MiB for each MiB of text. Send it in parts, or shorten the translations."
+                "The answer would be too large: alternatives and glossary terms add over "
+                f"{_GROWTH_PER_CHARACTER} MiB for each MiB of text. Send it in parts."
             )
         self.hold(_GROWN_BYTES * characters)
 

@@ -2,6 +2,7 @@
 
 import regex
 
+from tolka.service.text.budget import current_budget
 from tolka.service.text.chunks import raw_of, text_of
 from tolka.service.text.document import Document
 from tolka.service.text.formats import Format
@@ -37,6 +38,7 @@ def sample_words(text: str, format: Format) -> str:
         format.read(text[:most], listener := _Listener())
         if len(found := " ".join(listener.words)) > _ENOUGH or len(text) <= most:
             break
+        current_budget().allow_for(most)
     return own_words(found if has_words(found) else " ".join(listener.keyed_words))
 
 

@@ -29,3 +29,20 @@ def test_scenario_prints_its_figures(toy_bundle, tmp_path, scenario, flags, expe
     command = [sys.executable, "-m", "benchmarks.load", scenario, corpus, "--model", toy_bundle, "--from=de", "--to=en"]
     printed = subprocess.check_output([*command, *flags], cwd=ROOT, text=True, timeout=PATIENCE_SECONDS)
     assert re.search(expected, printed, re.DOTALL), printed
+
+
+@pytest.mark.slow
+def test_limits_prints_its_figures(t5_bundle):
+    command = [
+        sys.executable,
+        "-m",
+        "benchmarks.load",
+        "limits",
+        "--model",
+        t5_bundle,
+        "--size=50000",
+        "--only=gRPC",
+        "--only=subtitles",
+    ]
+    printed = subprocess.run(command, cwd=ROOT, text=True, stdout=subprocess.PIPE, timeout=PATIENCE_SECONDS).stdout
+    assert re.search(r"gRPC.*INVALID_ARGUMENT.*subtitles.* MB, health .* ms; .*OK.*worst", printed, re.DOTALL), printed

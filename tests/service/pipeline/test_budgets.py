@@ -11,6 +11,7 @@ from tolka.service.messages import Request
 from tolka.service.options import Limits, Options
 from tolka.service.pipeline import journey, mixed
 from tolka.service.pipeline.translator import AsyncTranslator
+from tolka.service.pipeline.tries import SOURCE_KEPT, Outcome, Tries
 from tolka.service.telemetry.metrics import Metrics
 
 
@@ -41,6 +42,7 @@ def test_tenants_share_no_search_in_flight(translator, metrics):
 def test_a_server_refuses_a_huge_answer_or_name_before_any_search(translator, metrics):
     for request, cause in (
         (Request(["The ab. " * 3000], "de", "en", format="html", glossary={"ab": "&" * 200}), "answer would be"),
+        (Request(["Hello. " * 50_000], "de", "en", alternatives=7), "answer would be"),
         (Request(["Hello."], "de" + "-x-a" * 1000), "1000 characters"),
     ):
         with pytest.raises(InvalidRequestError, match=cause):
@@ -78,3 +80,12 @@ def test_merging_a_long_texts_parts_changes_nothing(translator, monkeypatch):
 
     loose, merged = asyncio.run(run())
     assert loose == merged and loose[0].alternatives
+
+
+def test_an_answer_has_at_most_a_thousand_equal_warnings(translator, monkeypatch):
+    async def keep(tries, sentence):
+        return Outcome("Go", (SOURCE_KEPT,))
+
+    monkeypatch.setattr(Tries, "translate", keep)
+    long, short = asyncio.run(translator.translate(Request(["Go\n" * 6000, "Go\nGo"], "de", "en")))
+    assert (long.text, len(long.warnings), len(short.warnings)) == ("Go\n" * 6000, 500, 2)

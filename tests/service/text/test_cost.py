@@ -13,11 +13,14 @@ from tests.service.text.shapes import VALUES, Shape, shapes, shapes_of
 from tolka.service.errors import InvalidRequestError
 from tolka.service.text import budget as budgets
 from tolka.service.text.budget import Budget
+from tolka.service.text.document import size_of
 from tolka.service.text.formats import Format
 from tolka.service.text.formats.html_tokens import find_markup
 from tolka.service.text.protect.patterns import find_protected
 from tolka.service.text.rules import rules_for
+from tolka.service.text.sampling import sample_words
 from tolka.service.text.split.passages import SentenceSplitter
+from tolka.service.text.units import Sharing
 from tolka.service.text.values import slips, warm_up
 
 GLOSSARY = {"ab": "x&*", "the house": "Haus"}
@@ -35,9 +38,9 @@ def small_mebibyte(monkeypatch):
     monkeypatch.setattr(budgets, "_FREE_STEPS", budgets._FREE_STEPS // 32)
 
 
-def read(text, format, glossary=None, budget=None):
+def read(text, format, glossary=None, budget=None, way=lambda splitter: splitter):
     budget = budget or Budget(len(text), bounded=True)
-    return budget.run(lambda: format.read(text, SentenceSplitter(FakeModel(), "en", "de", glossary or {})))
+    return budget.run(lambda: format.read(text, way(SentenceSplitter(FakeModel(), "en", "de", glossary or {}))))
 
 
 def calls(work):
@@ -121,12 +124,14 @@ def test_a_cancelled_budget_stops_the_reader(format):
 @pytest.mark.parametrize("versions", [1, 8])
 def test_the_answer_may_grow_by_twice_the_request(small_mebibyte, versions):
     def grown(terms):
-        text = "The ab. " * terms
-        return read(text, Format.HTML, {"ab": "&" * 200}, Budget(len(text), bounded=True, versions=versions))
+        text = "The ab\n\n" * terms
+        return read(
+            text, Format.MARKDOWN, {"ab": "*" * 200}, Budget(len(text), bounded=True, versions=versions), Sharing
+        )
 
-    assert grown(2 * SIZE // 1000 // versions)
+    assert grown(2 * SIZE // 410 // versions)
     with pytest.raises(InvalidRequestError, match="answer would be too large"):
-        grown(2 * SIZE // 1000 // versions + 2)
+        grown(2 * SIZE // 398 // versions + 1)
 
 
 def test_in_process_only_steps_are_limited(small_mebibyte):
@@ -186,3 +191,17 @@ def test_patterns_keep_no_long_way_back(find, head, piece):
 )
 def test_ordinary_documents_of_the_largest_size_are_within_budget(small_mebibyte, format, head, piece):
     assert read(head + piece * (SIZE // len(piece)), format)
+
+
+@pytest.mark.parametrize(
+    ("format", "head", "row"),
+    [(Format.TEXT, "", "Yes\tNo\t7\n"), (Format.MARKDOWN, "|a|b|\n|-|-|\n", "| Yes | No |\n")],
+)
+def test_a_table_of_short_cells_is_within_budget_since_equal_ones_are_shared(small_mebibyte, format, head, row):
+    text = head + row * (SIZE // len(row))
+    assert size_of(read(text, format, way=Sharing)) == len(text)
+
+
+def test_detection_may_read_the_start_of_a_text_twice():
+    text = "The list\n\n" + "- 1\n" * 5100
+    assert Budget(len(text)).run(lambda: sample_words(text, Format.MARKDOWN)).startswith("The list")
