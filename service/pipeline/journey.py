@@ -36,7 +36,7 @@ _UNSTREAMED_WINDOWS = 3  # the engine sorts longer runs for a caller who waits f
 _MAY_HAVE_PARAGRAPHS = re.compile(r"[\n\r<][^\S\n\r]*\S")
 _MOST_LOOSE_PARTS = 256
 _MERGED = -1  # in place of a part's plan
-_SHORTEST_SHARING = 1 << 14  # characters of a text
+_SHORTEST_SHARING = 512  # characters of plain text
 
 
 class Progress(NamedTuple):
@@ -103,7 +103,7 @@ class Journey:
             await asyncio.to_thread(detection.warm_up)
 
         def route(text: str) -> Route:
-            current_budget().spend(1)
+            current_budget().give_way()
             return self.catalogue.route(text, self.request)
 
         texts, named = self.request.texts, self.request.source_language
@@ -180,7 +180,8 @@ class Journey:
             return SentenceSplitter(tasks[0], hops[0].source.tag, hops[-1].target.tag, glossary or request.glossary)
 
         def read(text: str, splitter: Splitter) -> Document:
-            return format.read(text, splitter if len(text) < _SHORTEST_SHARING else Sharing(splitter))
+            has_few_units = format is Format.TEXT and len(text) < _SHORTEST_SHARING
+            return format.read(text, splitter if has_few_units else Sharing(splitter))
 
         def reroute(text: str) -> Route:
             return self.catalogue.route(text, replace(request, format=Format.TEXT))

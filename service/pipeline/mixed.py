@@ -25,7 +25,7 @@ class MixedSplitter:
     warnings: dict[TranslationWarning, None] = field(default_factory=dict)
 
     def split(self, unit: Unit) -> Document:
-        current_budget().spend(1)
+        current_budget().give_way()
         text = text_of(unit.chunks)
         if not is_plainly_not(text, self.source.code):
             return self.own.split(unit) if self.own else raw_of(unit.chunks)

@@ -5,6 +5,7 @@ Readers charge the budget that is current, since they are reached through parser
 
 import asyncio
 import math
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from typing import TypeVar
@@ -24,6 +25,8 @@ _PIECE_BYTES = 400  # a tag, a span or a token, with the copies that are made wh
 _FREE_PIECES = 10_000
 _GROWN_BYTES = 12  # for each character: in a part of the answer, in the whole, and on the wire
 
+_STRETCH_SECONDS, _PAUSE_SECONDS = 0.01, 0.0002
+
 
 class Budget:
     """For texts of so many characters. With no `bounded` size, as in process, only steps are limited.
@@ -31,7 +34,7 @@ class Budget:
     The answer has so many `versions`: the best, and its alternatives.
     """
 
-    __slots__ = ("_is_cancelled", "_most_growth", "_room", "_steps", "grown")
+    __slots__ = ("_is_cancelled", "_most_growth", "_pause_at", "_room", "_steps", "grown")
 
     def __init__(self, characters: float, *, bounded: bool = False, versions: int = 1) -> None:
         size = max(characters, _SMALLEST_CHARACTERS) if bounded else math.inf
@@ -41,6 +44,7 @@ class Budget:
         self._most_growth = (_GROWTH_PER_CHARACTER * size - in_alternatives) / versions
         self.grown = 0
         self._is_cancelled = False
+        self._pause_at = time.monotonic() + _STRETCH_SECONDS
 
     def run(self, work: Callable[[], T]) -> T:
         token = _current.set(self)
@@ -62,6 +66,14 @@ class Budget:
     def cancel(self) -> None:
         """Stops the work at its next charge, also in a thread, which cancelling a task does not reach."""
         self._is_cancelled = True
+
+    def give_way(self) -> None:
+        """A pattern lets go of the interpreter's lock and takes it back before the event loop has woken. The loop's
+        wait then starts anew, so it would never be given its turn by force."""
+        self.spend(0)
+        if time.monotonic() > self._pause_at:
+            time.sleep(_PAUSE_SECONDS)
+            self._pause_at = time.monotonic() + _STRETCH_SECONDS
 
     def spend(self, steps: int) -> None:
         """A step is about one look at a line."""

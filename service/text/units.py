@@ -39,11 +39,11 @@ class Sharing:
         self._known: dict[Unit, Document] = {}
 
     def split(self, unit: Unit) -> Document:
+        (budget := current_budget()).give_way()
         if len(unit.chunks) != 1 or not isinstance(raw := unit.chunks[0].raw, str) or len(raw) > _LONGEST_SHARED:
             return self._split(unit)
-        budget, key = current_budget(), unit._replace(chunks=tuple(unit.chunks))
+        key = unit._replace(chunks=tuple(unit.chunks))
         if key in self._known:
-            budget.spend(0)  # it may have been cancelled
             return self._known[key]
         grown, document = budget.grown, self._split(unit)
         if budget.grown == grown and len(self._known) < _MOST_SHARED:  # growth must be charged each time
