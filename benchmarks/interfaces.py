@@ -9,14 +9,10 @@ import re
 import subprocess
 from functools import partial
 from statistics import median
-from typing import NamedTuple
-from unittest.mock import patch
 
 from benchmarks.measures import MEASURED_MODEL, alternate, print_header, print_row, read_lines, spread, timed
 from tests.servers import TOLKA, running_server
-from tolka import Client, Format, Translator
-from tolka.service.pipeline.tries import Outcome, Tries
-from tolka.service.quirks import Quirks
+from tolka import Client, Translator
 
 LANGUAGES = {"to": "de", "source": "en"}
 
@@ -56,26 +52,6 @@ def compare(title, ways, singles, document, rounds):
             cells += [f"{1000 * median(runs[name]):.0f} ms", f"{ratio:.2f}"]
         print_row(name, *cells)
     print()
-
-
-class Line(NamedTuple):
-    """A segment that goes to the model as it is, and whose answer is not checked."""
-
-    text: str
-    size: int = 1
-
-
-def without_text_layer(translator, lines):
-    async def unchecked(tries, line):
-        return Outcome((await tries.model.translate(line.text)).text)
-
-    (model,) = translator._engines.latest.translator._catalogue.models.values()
-    with (
-        patch.object(Format, "read", lambda _, text, splitter: list(map(Line, text.split("\n")))),
-        patch.object(Tries, "translate", unchecked),
-        patch.object(model, "_quirks", Quirks()),  # so it takes no detours either
-    ):
-        return translator.translate("\n".join(lines), **LANGUAGES)
 
 
 def first_answer(model):
@@ -118,9 +94,6 @@ def main():
             for name in documents([])
         }
         measure("format", formats)
-        whole = interfaces["`tolka.Translator`"]
-        layers = {"no text layer": partial(without_text_layer, translator), "with the text layer": whole}
-        measure("plain text", layers, document=read_lines(arguments.source, 1000))
 
     starts = []
     for _ in range(5):

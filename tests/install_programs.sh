@@ -1,5 +1,5 @@
 #!/bin/sh
-# Gets the programs that tests/deploy and the web tests run, on Debian and its relatives. Elsewhere, those tests skip.
+# Gets the programs that the tests run, on Debian and its relatives. Elsewhere, those tests skip.
 # All but Chromium are unpacked into .venv-programs/, which needs no root and starts no service.
 set -eu
 prefix="$(cd "$(dirname "$0")/.." && pwd)/.venv-programs"
@@ -11,7 +11,7 @@ fi
 [ ! -e "$prefix/complete" ] || exit 0
 rm -rf "$prefix"
 
-conda_packages="docker-compose grpcurl kustomize trivy"
+conda_packages="docker-compose gettext-tools grpcurl kustomize trivy"
 conda=$(command -v micromamba || command -v mamba || command -v conda || true)
 if [ -n "$conda" ]; then
     # shellcheck disable=SC2086

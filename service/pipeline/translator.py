@@ -1,6 +1,7 @@
 """The door for every interface. It checks, records and admits a request, and sends it on its `Journey`."""
 
 import asyncio
+import math
 from collections.abc import AsyncGenerator, AsyncIterator, Hashable, Sequence
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
@@ -23,6 +24,8 @@ from tolka.service.text.formats import MAX_XML_BYTES, Format
 
 _LONGEST_NAME = 128
 _XML_PER_TEXT_BYTE = 8
+
+_MOST_EQUAL_WARNINGS = 1000  # in a server's answer: one for each `Go` would make it forty times the request's size
 
 
 class AsyncTranslator:
@@ -67,7 +70,8 @@ class AsyncTranslator:
         ):
             async for step in steps:
                 gather(texts, self._counted(step))
-        return [each.joined(request.alternatives) for each in texts.values()]
+        repeats = math.ceil(_MOST_EQUAL_WARNINGS / len(texts)) if texts and self._options.limits else None
+        return [each.joined(request.alternatives, repeats) for each in texts.values()]
 
     async def translate_file(
         self, content: bytes, name: str, request: Request, timeout_seconds: float | None, tenant: Hashable

@@ -4,12 +4,12 @@
 import gettext
 import io
 import json
-import shutil
 import subprocess
 
 import pytest
 import yaml
 
+from tests.deploy.programs import program
 from tests.service.text.fakes import FakeModel, run, shout
 from tolka import Format, InvalidRequestError
 
@@ -98,8 +98,9 @@ def test_gettext_accepts_a_filled_template(newline):
     po = translated(POT.replace("\n", newline), Format.PO, "ro", model)
     assert po.count("\n") == po.count(newline) and po.count("fuzzy") == 3
     assert {"1 new file", "2 new files", "20 new files"} <= set(model.seen)
-    assert shutil.which("msgfmt"), "Install gettext."
-    compiled = subprocess.run(["msgfmt", "--check", "--use-fuzzy", "-o-", "-"], input=po.encode(), capture_output=True)
+    compiled = subprocess.run(
+        [program("msgfmt"), "--check", "--use-fuzzy", "-o-", "-"], input=po.encode(), capture_output=True
+    )
     assert (compiled.returncode, compiled.stderr) == (0, b"")
     catalogue = gettext.GNUTranslations(io.BytesIO(compiled.stdout))
     assert catalogue.info()["language"] == "ro" and "nplurals=3" in catalogue.info()["plural-forms"]
