@@ -213,7 +213,10 @@ def limits(options: argparse.Namespace) -> None:
 
 
 async def _watch(server: Server, ask: Ask, options: argparse.Namespace) -> tuple[float, float, str]:
-    """The peak that a request adds to resident memory, the slowest health check meanwhile, and how it ended."""
+    """The peak that a request adds to resident memory, the slowest health check meanwhile, and how it ended.
+
+    Its rows of the KV pool count. What it leaves in the sentence cache, which has a limit of its own, is named.
+    """
     process = psutil.Process(server.process.pid)
     async with aiohttp.ClientSession(server.http_url) as http, _channel(server) as channel:
 
@@ -246,7 +249,8 @@ async def _watch(server: Server, ask: Ask, options: argparse.Namespace) -> tuple
             probe.result().release()
             slowest, peak = max(slowest, time.monotonic() - asked), max(peak, process.memory_info().rss)
             await asyncio.sleep(_PROBE_SECONDS)
-        return (peak - before) / 1e6, 1000 * slowest, f"{time.monotonic() - began:.1f} s, {sending.result()}"
+        seconds, cached_mb = time.monotonic() - began, server.metric("tolka_cache_size_bytes") / 1e6
+        return (peak - before) / 1e6, 1000 * slowest, f"{cached_mb:.0f} MB cached, {seconds:.1f} s, {sending.result()}"
 
 
 async def _measure_calm(load: Load) -> tuple[float, float]:

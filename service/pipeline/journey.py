@@ -23,11 +23,10 @@ from tolka.service.pipeline.tries import Outcome
 from tolka.service.pipeline.window import Part, Plan, in_order
 from tolka.service.text import detection, values
 from tolka.service.text.budget import Budget, current_budget
-from tolka.service.text.document import Document
 from tolka.service.text.formats import Format
 from tolka.service.text.rules import LanguageRules
 from tolka.service.text.split.passages import SentenceSplitter
-from tolka.service.text.units import Sharing, Splitter
+from tolka.service.text.units import Splitter, Thrifty
 
 T = TypeVar("T")
 
@@ -36,7 +35,7 @@ _UNSTREAMED_WINDOWS = 3  # the engine sorts longer runs for a caller who waits f
 _MAY_HAVE_PARAGRAPHS = re.compile(r"[\n\r<][^\S\n\r]*\S")
 _MOST_LOOSE_PARTS = 256
 _MERGED = -1  # in place of a part's plan
-_SHORTEST_SHARING = 512  # characters of plain text
+_SHORTEST_THRIFTY = 512  # characters of plain text
 
 
 class Progress(NamedTuple):
@@ -179,9 +178,12 @@ class Journey:
             tasks = rerouted[hops] = list(map(task, hops))
             return SentenceSplitter(tasks[0], hops[0].source.tag, hops[-1].target.tag, glossary or request.glossary)
 
-        def read(text: str, splitter: Splitter) -> Document:
-            has_few_units = format is Format.TEXT and len(text) < _SHORTEST_SHARING
-            return format.read(text, splitter if has_few_units else Sharing(splitter))
+        # A glossary's growth must be known before any translation.
+        may_wait = self.admission.has_limits and not request.glossary
+
+        def thrifty(splitter: Splitter, text: str) -> Splitter:
+            has_few_units = format is Format.TEXT and len(text) < _SHORTEST_THRIFTY
+            return splitter if has_few_units else Thrifty(splitter, may_wait)
 
         def reroute(text: str) -> Route:
             return self.catalogue.route(text, replace(request, format=Format.TEXT))
@@ -191,12 +193,14 @@ class Journey:
             own = splitter(hops, len(route.hops) == 2) if hops else None
             tasks = ChainMap[Hashable, Sequence[Task]]({None: rerouted.get(hops, ())}, rerouted)
             if request.source_language or not _MAY_HAVE_PARAGRAPHS.search(text):
-                return Plan.of(read(text, own) if own else [text], warnings, tasks)
+                return Plan.of(format.read(text, thrifty(own, text)) if own else [text], warnings, tasks)
             source, target = (
                 (own.source, own.target_tag) if own else (LanguageRules(route.source_language), request.target_language)
             )
-            mixed = MixedSplitter(source, target, own, reroute if is_last else None, splitter)
-            document = read(text, mixed)
+            mixed = MixedSplitter(
+                source, target, thrifty(own, text) if own else None, reroute if is_last else None, splitter
+            )
+            document = format.read(text, mixed)
             if not own:
                 warnings = tuple(map(of_a_paragraph, warnings)) if mixed.is_rerouted else warnings
             if not own and not mixed.is_rerouted:

@@ -9,7 +9,7 @@ from tolka.service.text.checks import CHECKS, UNUSUAL_LENGTHS, Check
 from tolka.service.text.checks.attempt import Output, Try
 from tolka.service.text.checks.wording import invents
 from tolka.service.text.chunks import raw_of
-from tolka.service.text.document import Document, Group, Rerouted, Segment
+from tolka.service.text.document import Deferred, Document, Group, Rerouted, Segment
 from tolka.service.text.restore.restoring import restore
 from tolka.service.text.restore.tagging import NeedsAlignmentError, NoPlaceError
 from tolka.service.text.restore.tidying import tidy
@@ -63,11 +63,8 @@ class Tries(NamedTuple):
     wary: bool = False  # these are parts of a sentence that led the model to invent, so less doubt is enough
 
     async def translate(self, segment: Segment) -> Outcome:
-        if isinstance(segment, Group):
-            return await self._group(segment)
-        if isinstance(segment, Rerouted):
-            return await self._replace(model=self.model.by_way_of(segment.route)).join(segment.parts)
-        assert isinstance(segment, Sentence)
+        if not isinstance(segment, Sentence):
+            return await self._compound(segment)
         if segment.gap is not None:
             outcome = await self.translate(segment._replace(gap=None))
             return outcome._replace(text=outcome.text + _gap_after(outcome.text, segment))
@@ -122,6 +119,14 @@ class Tries(NamedTuple):
             return restore(kept.sentence, kept.text, None)
         except NeedsAlignmentError:
             return restore(kept.sentence, kept.text, await self.model.align(kept.sentence.masked.text, kept.text))
+
+    async def _compound(self, segment: Segment) -> Outcome:
+        if isinstance(segment, Group):
+            return await self._group(segment)
+        if isinstance(segment, Deferred):
+            return await self.join(segment.split(segment.text))
+        assert isinstance(segment, Rerouted)
+        return await self._replace(model=self.model.by_way_of(segment.route)).join(segment.parts)
 
     async def _group(self, group: Group) -> Outcome:
         """If moving the markup spoils it, the markup stays where it was."""

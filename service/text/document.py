@@ -7,7 +7,7 @@ from typing import Protocol
 
 
 class Segment(Protocol):
-    """A `Sentence`, a `Group`, or `Rerouted`."""
+    """A `Sentence`, a `Group`, `Rerouted` or `Deferred`."""
 
     @property
     def size(self) -> int:
@@ -42,6 +42,18 @@ class Rerouted:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "size", size_of(self.parts))
+
+
+@dataclass(frozen=True, slots=True)
+class Deferred:
+    """Plain words that are split only when their turn comes, and until then take a fifth of the memory."""
+
+    text: str
+    split: Callable[[str], Document]
+
+    @property
+    def size(self) -> int:
+        return len(self.text)
 
 
 class Vocabulary(Protocol):

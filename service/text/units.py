@@ -1,17 +1,20 @@
 """The seam between a format, which finds the running text in a file, and whatever is done with that text."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple, Protocol
 
 from tolka.service.text.budget import current_budget
-from tolka.service.text.chunks import Chunk
-from tolka.service.text.document import Document
+from tolka.service.text.chunks import Chunk, literal
+from tolka.service.text.document import Deferred, Document
 from tolka.service.text.rules import LanguageRules
+from tolka.service.text.words import has_words
 
 Escape = Callable[[str], str]
 
-_LONGEST_SHARED = 24  # characters
+_LONGEST_SHORT = 32  # characters
 _MOST_SHARED = 10_000
+_DEFERRED_BYTES = 130
 
 
 class Unit(NamedTuple):
@@ -31,21 +34,34 @@ class Splitter(Protocol):
         """What stands in the unit's place in the document."""
 
 
-class Sharing:
-    """Equal short units share their sentences. A long table is mostly those, each taking a hundred times its size."""
+class Thrifty:
+    """A splitter for long tables and lists, whose short units would each take a hundred times their size.
 
-    def __init__(self, splitter: Splitter) -> None:
+    Equal ones share their sentences. Once there are many different ones, the rest are split later if they `may_wait`.
+    """
+
+    def __init__(self, splitter: Splitter, may_wait: bool = False) -> None:
         self.source, self.target_tag, self._split = splitter.source, splitter.target_tag, splitter.split
+        self._may_wait = may_wait
         self._known: dict[Unit, Document] = {}
+        self._later: dict[Unit, Callable[[str], Document]] = {}
 
     def split(self, unit: Unit) -> Document:
         (budget := current_budget()).give_way()
-        if len(unit.chunks) != 1 or not isinstance(raw := unit.chunks[0].raw, str) or len(raw) > _LONGEST_SHARED:
+        if len(unit.chunks) != 1 or not isinstance(raw := unit.chunks[0].raw, str) or len(raw) > _LONGEST_SHORT:
             return self._split(unit)
-        key = unit._replace(chunks=tuple(unit.chunks))
-        if key in self._known:
+        if (key := unit._replace(chunks=tuple(unit.chunks))) in self._known:
             return self._known[key]
+        has_room = len(self._known) < _MOST_SHARED
+        if not has_room and self._may_wait and unit.chunks[0] == literal(raw) and has_words(raw):
+            budget.hold(_DEFERRED_BYTES)
+            place = unit._replace(chunks=())
+            return [Deferred(raw, self._later.setdefault(place, partial(_split_text, self._split, place)))]
         grown, document = budget.grown, self._split(unit)
-        if budget.grown == grown and len(self._known) < _MOST_SHARED:  # growth must be charged each time
+        if has_room and budget.grown == grown:  # growth must be charged each time
             self._known[key] = document
         return document
+
+
+def _split_text(split: Callable[[Unit], Document], place: Unit, text: str) -> Document:
+    return split(place._replace(chunks=[literal(text)]))

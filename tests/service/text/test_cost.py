@@ -8,10 +8,13 @@ from itertools import islice
 
 import pytest
 
-from tests.service.text.fakes import FakeModel, reverse, run
+from tests.service.text.fakes import FakeModel, reverse, run, shout
 from tests.service.text.shapes import VALUES, Shape, shapes, shapes_of
 from tolka.service.errors import InvalidRequestError
+from tolka.service.pipeline.remedies import REMEDIES
+from tolka.service.pipeline.tries import Tries
 from tolka.service.text import budget as budgets
+from tolka.service.text import units
 from tolka.service.text.budget import Budget
 from tolka.service.text.document import size_of
 from tolka.service.text.formats import Format
@@ -20,7 +23,7 @@ from tolka.service.text.protect.patterns import find_protected
 from tolka.service.text.rules import rules_for
 from tolka.service.text.sampling import sample_words
 from tolka.service.text.split.passages import SentenceSplitter
-from tolka.service.text.units import Sharing
+from tolka.service.text.units import Thrifty
 from tolka.service.text.values import slips, warm_up
 
 GLOSSARY = {"ab": "x&*", "the house": "Haus"}
@@ -126,7 +129,7 @@ def test_the_answer_may_grow_by_twice_the_request(small_mebibyte, versions):
     def grown(terms):
         text = "The ab\n\n" * terms
         return read(
-            text, Format.MARKDOWN, {"ab": "*" * 200}, Budget(len(text), bounded=True, versions=versions), Sharing
+            text, Format.MARKDOWN, {"ab": "*" * 200}, Budget(len(text), bounded=True, versions=versions), Thrifty
         )
 
     assert grown(2 * SIZE // 410 // versions)
@@ -199,9 +202,16 @@ def test_ordinary_documents_of_the_largest_size_are_within_budget(small_mebibyte
 )
 def test_a_table_of_short_cells_is_within_budget_since_equal_ones_are_shared(small_mebibyte, format, head, row):
     text = head + row * (SIZE // len(row))
-    assert size_of(read(text, format, way=Sharing)) == len(text)
+    assert size_of(read(text, format, way=Thrifty)) == len(text)
 
 
 def test_detection_may_read_the_start_of_a_text_twice():
     text = "The list\n\n" + "- 1\n" * 5100
     assert Budget(len(text)).run(lambda: sample_words(text, Format.MARKDOWN)).startswith("The list")
+
+
+def test_a_table_of_different_cells_is_within_budget_since_most_wait(small_mebibyte, monkeypatch):
+    monkeypatch.setattr(units, "_MOST_SHARED", units._MOST_SHARED // 32)
+    text = "|a|b|\n|-|-|\n" + "".join(f"|Room {row}|Go {row}|\n" for row in range(SIZE // 20))
+    document = read(text, Format.MARKDOWN, way=lambda splitter: Thrifty(splitter, may_wait=True))
+    assert asyncio.run(Tries(FakeModel(shout), REMEDIES).join(document)).text == text[:6] + text[6:].upper()
