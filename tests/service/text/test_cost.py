@@ -71,7 +71,7 @@ def test_any_shape_comes_back_whole_in_linear_work(format, seed):
             assert run(text, FakeModel(), format).text == text, shape
             run(text, FakeModel(reverse), format, GLOSSARY)
         small, large = (calls(lambda: read(shape.text(size), format, GLOSSARY)) for size in (300, 1200))  # noqa: B023
-        assert large < 7 * small + 5000, shape
+        assert large < 9 * small + 5000, shape  # quadratic is 16; halving a long sentence adds a logarithm
 
 
 @pytest.mark.parametrize("seed", SEEDS)
