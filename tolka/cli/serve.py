@@ -45,6 +45,7 @@ _log = logging.getLogger(__name__)
 @variable("--tls-key", type=PATH, help="The certificate's unencrypted key.")
 @variable("--tls-client-ca", type=PATH, help="Admit only clients with a certificate from these authorities.")
 @variable("--cors-origin", "cors_origins", multiple=True, help="A site whose pages may call the HTTP API, or *.")
+@variable("--allowed-host", "allowed_hosts", multiple=True, help="A name that the HTTP port answers to, or *.")
 @variable(
     "--max-connection-age",
     "max_connection_age_seconds",

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import regex
 
+from tolka.service.text.budget import current_budget
 from tolka.service.text.chunks import Chunk, Kind, literal, space
 from tolka.service.text.document import Vocabulary
 
@@ -18,7 +19,7 @@ _UNUSUAL = regex.compile(
     r"(?P<space>\s{2,}|[^\S ])"
     # Joiners mean something in emoji and in Arabic and Indic scripts, but not after these letters.
     r"|(?P<invisible>[\xad\u200b\u200e\u200f\u2060\ufeff]+|(?<=[\p{Latin}\p{Cyrillic}\p{Greek}])[\u200c\u200d]+)"
-    r"|(?P<letters>\p{L}[\u0300-\u036f\u3099\u309a]+|[\ufb00-\ufb06])"
+    r"|(?P<letters>\p{L}[\u0300-\u036f\u3099\u309a]{1,30}|[\ufb00-\ufb06])"
     rf"|[{''.join(_PLAIN_FORMS)}]"
 )
 
@@ -37,6 +38,7 @@ def fold(chunks: Iterable[Chunk], vocabulary: Vocabulary) -> list[Chunk]:
             for match in _UNUSUAL.finditer(text):
                 if (replacement := _fold_match(match, vocabulary)) != literal(match[0]):
                     folded += [literal(text[done : match.start()]), replacement]
+                    current_budget().fit(len(folded))
                     done = match.end()
             folded.append(literal(text[done:]))
     return [chunk for chunk in folded if chunk.raw]

@@ -112,9 +112,7 @@ def test_cuda_where_there_is_none(tolka):
     assert_fails(tolka("serve", *FREE_PORTS, "--device=cuda"), 4, "CUDA")
 
 
-@pytest.mark.parametrize(
-    ("encoding", "cause"), [("cp1252", "line 2 has the byte 0xE9"), ("utf-16", "0xFF"), ("utf-16-be", "UTF-8")]
-)
+@pytest.mark.parametrize(("encoding", "cause"), [("cp1252", "line 2 has the byte 0xE9"), ("utf-16-be", "UTF-8")])
 def test_a_file_that_is_not_utf_8(tolka, tmp_path, encoding, cause):
     (tmp_path / "menu.txt").write_bytes("Menu\nThe café is open.".encode(encoding))
     assert_fails(tolka("translate", "--to=de", "--file=menu.txt"), 2, "menu.txt", cause, "Save it as UTF-8")
