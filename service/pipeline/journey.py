@@ -23,7 +23,6 @@ from tolka.service.pipeline.tries import Outcome
 from tolka.service.pipeline.window import Part, Plan, in_order
 from tolka.service.text import detection, values
 from tolka.service.text.budget import Budget, current_budget
-from tolka.service.text.document import Document
 from tolka.service.text.formats import Format, Layout
 from tolka.service.text.rules import LanguageRules
 from tolka.service.text.split.passages import SentenceSplitter

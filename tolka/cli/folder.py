@@ -17,6 +17,9 @@ from tolka.service.text.formats.sites.anchors import linked_fragments
 
 _NEEDED_TO_BUILD = (".pages", ".nav.yml", ".meta.yml", ".nojekyll")  # other hidden files may hold secrets
 _MAY_BE_SETTINGS = (".json", ".yml", ".yaml", ".xml", ".properties")
+_READ_BY_PROGRAMS = re.compile(
+    r"(?i)\..*|(?:robots|humans|(?:app-)?ads|security|cmakelists|.*(?:requirements|constraints).*)\.txt"
+)
 _CATALOGUE_PATH = re.compile(
     r"(?i)(?:^|/)(?:_?locales?|i18n|l10n|langs?|languages|translations|messages|values)[/._]"
     r"|(?:^|[/_.])en(?:[-_][a-z]{2})?[/.]|(?:^|/)strings\.xml$"
@@ -66,7 +69,13 @@ def building(
     def deliver(to: str, source: _Source, settings: str, anchors: list[list[str]], translation: str) -> None:
         if any(anchors):
             translation = markdown.with_anchors(source.text, translation, anchors, is_hugo)
-        write(to, source, settings, source.pack(translation))
+        if is_due(to, source, settings):  # it may have been corrected meanwhile
+            write(to, source, settings, source.pack(translation))
+
+    def is_due(to: str, source: _Source, settings: str) -> bool:
+        state = records[to].state(source.name, source.digest, settings)
+        _explain(state, source.path, outputs[to] / source.name, report)
+        return state is State.TO_WRITE
 
     def write(to: str, source: _Source, settings: str, content: bytes) -> None:
         files.write_whole(outputs[to] / source.name, content, like=source.path)
@@ -79,9 +88,8 @@ def building(
             for to, output in outputs.items():
                 own = digest(f"{settings} {to} {source.format} {anchors}".encode()) if source.format else ""
                 try:
-                    state = records[to].state(source.name, source.digest, own)
-                    if state is not State.TO_WRITE:
-                        _explain(state, source.path, output / source.name, report)
+                    if not is_due(to, source, own):
+                        _check_anchors(output / source.name, anchors, report)
                     elif source.format:
                         done = partial(deliver, to, source, own, anchors)
                         jobs.append(Job(source.text, source.format, to, done, source.path))
@@ -101,6 +109,15 @@ def _explain(state: State, source: Path, output: Path, report: Report) -> None:
         report.warn(f"{output} was corrected by hand, and {source} has changed since. It is kept. {remedy}")
     elif state is State.UNKNOWN:
         say(f"{output} was there already, and is kept. {remedy}")
+
+
+def _check_anchors(page: Path, anchors: list[list[str]], report: Report) -> None:
+    """A page that was corrected by hand is not given the anchors that new links need."""
+    if wanted := {name for names in anchors for name in names}:
+        text = files.read_bytes(page).decode(errors="replace")
+        missing = {name for name in wanted if f'id="{name}"' not in text and f"{{#{name}" not in text}
+        for name in sorted(missing.difference(*markdown.linked_anchors(text, missing) if missing else ())):
+            report.warn(f'A link leads to {page}#{name}. Add <a id="{name}"></a> to its heading.')
 
 
 def _walk(folder: Path, outputs: set[Path], report: Report) -> Iterator[Path]:
@@ -124,7 +141,7 @@ def _walk(folder: Path, outputs: set[Path], report: Report) -> Iterator[Path]:
 
 def _formats(folder: Path, paths: list[Path], given: Format | None) -> dict[Path, Format | None]:
     """Beside prose, a JSON, YAML, XML or properties file is a site's settings, unless its path says otherwise."""
-    formats = {path: None if path.name.startswith(".") else Format.by_extension(path) for path in paths}
+    formats = {path: None if _READ_BY_PROGRAMS.fullmatch(path.name) else Format.by_extension(path) for path in paths}
     is_site = any(each in (Format.MARKDOWN, Format.HTML) for each in formats.values())
     for path, format in formats.items():
         name = f"{folder.resolve().name}/{path.relative_to(folder).as_posix()}"

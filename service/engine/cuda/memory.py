@@ -5,22 +5,26 @@ every row's target.
 """
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from tolka.service.engine.conventions import cache_names
-from tolka.service.engine.cuda.moves import Moves
 from tolka.service.engine.cuda.provider import Provider
 from tolka.service.engine.pool import RowCopy
 from tolka.service.manifest import Shape
+
+if TYPE_CHECKING:
+    from tolka.service.engine.cuda.moves import Moves
 
 Binding = Any  # onnxruntime's IOBinding
 Indices = NDArray[np.int64]
 
 
-def moves_for(shape: Shape, rows: int) -> Moves:
+def moves_for(shape: Shape, rows: int) -> "Moves":
+    from tolka.service.engine.cuda.moves import Moves  # it imports onnx, which a server on the CPU does without
+
     return Moves(shape, rows * (shape.max_source_tokens + shape.max_target_tokens))
 
 

@@ -49,7 +49,13 @@ def loses_a_name(attempt: Try) -> list[Range]:
     names += [match.span() for match in _PASCAL_CASE.finditer(text)] if _INNER_CAPITAL.search(text) else []
     if not names or not conventions_of(context.target).is_latin:
         return []
-    return [(start, end) for start, end in names if text[start : end - 1].lower() not in attempt.text.lower()]
+    written = attempt.text.lower()
+    return [(start, end) for start, end in names if not any(map(written.__contains__, _stems(text[start:end].lower())))]
+
+
+def _stems(name: str) -> tuple[str, str]:
+    """An ending may take the place of its last letter, or drive out a vowel: Havel, Havla."""
+    return name[:-1], name[:-2] + name[-1] if name[-2] in "eo" else name
 
 
 def loses_a_tagged_name(attempt: Try) -> list[Range]:

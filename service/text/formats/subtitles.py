@@ -18,6 +18,7 @@ from tolka.service.text.words import has_words
 _LINE = regex.compile(r"[^\r\n]*+(?:\r*+\n|\r|$)")
 _TIME = r"(?:(\d{1,4}):)?(\d{1,2}):(\d{1,2})(?:[.,](\d{1,3}))?"
 _TIMING = regex.compile(rf"\s*+{_TIME}\s*+[-–—]{{1,3}} ?>\s*+{_TIME}")
+_LIKE_TIMING = regex.compile(r"[\d\s]*+:[\w:.,\s]{0,30}+-->|\d++:\d++:\d++[.,]\d++\W{1,8}\d++:\d++:")
 _MARKUP = regex.compile(r"<(/?)([A-Za-z]++)[^<>]{0,200}>|<\d[\d:.]{0,20}>|\{\\[^{}]{0,2000}\}|(\\[Nn])|(\\h)")
 _ASS_MARKUP = regex.compile(r"()()(?:\{[^{}]{0,2000}\}|(\\[Nn])|(\\h))")  # with the same groups
 _EVENT = regex.compile(r"(?m)^(Format|Dialogue):[ \t]*+([^\r\n]*+)")
@@ -91,6 +92,8 @@ def _cue_lines(text: str, is_webvtt: bool) -> Iterator[_Line]:
             look = None
             in_cue, pause_s = True, _seconds(*timing.groups()[:4]) - ended_s
             ended_s = _seconds(*timing.groups()[4:])
+        elif _LIKE_TIMING.match(line):
+            raise malformed("subtitle file", line_at(text, match.start()), "a cue's times cannot be read")
         elif not line:
             # Automatic WebVTT captions start a cue with a line of one space, which does not end it.
             # In SRT, only the next cue does.

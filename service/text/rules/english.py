@@ -38,7 +38,9 @@ RULES = LanguageRules(
     phrase_starts=before("after|at|before|during|for|from|in|on|since|until|with"),
     common_words=word_set("the and of with that this it you your they what have would be going"),
     grows_into=word_set("de fr ro"),
-    # "The 80s" and "the 19th" may be spelled out.
-    rewritten_after_number=regex.compile(r"(?i)['’]?s\b|st\b|nd\b|rd\b|th\b"),
+    # "The 80s" and "the 19th" may be spelled out, and "90 minutes" may be an hour and a half.
+    rewritten_after_number=regex.compile(
+        r"(?i)['’]?s\b|st\b|nd\b|rd\b|th\b|(?<=\b24)/7|(?<=\b(?:15|30|45|60|90))[ -]minute|(?<=\b(?:24|48))[ -]hour"
+    ),
     unit_confusions=tuple((regex.compile(f"(?i){a}"), regex.compile(f"(?i){b}")) for a, b in _CONFUSIONS.items()),
 )

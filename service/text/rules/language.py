@@ -29,6 +29,7 @@ class LanguageRules:
     magnitudes: Mapping[str, int] = field(default_factory=dict)
     clock_words: tuple[str, ...] = ()
     year_offsets: tuple[int, ...] = ()  # of other calendars in common use
+    idioms: Pattern | None = None  # whose numbers are rightly others in other languages, as 八折 is `20% off`
     either_decimal: bool = False  # its regions differ on whether `2,048` is about two
     either_date_order: bool = False  # and on whether `03/04` is in March
 

@@ -23,7 +23,7 @@ _NEXT_WORD = regex.compile(rf"[^\w{OBJECT}]{{0,8}}")
 _LAST_WORD = regex.compile(r"(?r)\w{0,20}")
 _SHORTEST_UNLIKELY_ABBREVIATION = 7
 _SMALL_NUMBER = regex.compile(r"(?r)(?<![\w.,:])\d{1,3}")
-_SPACED_LETTERS = regex.compile(r"(?<=\b\p{Ll})\.\s\p{L}\.|(?<=\b\p{Ll}\.\s\p{L})\.")
+_SPACED_LETTERS = regex.compile(r"(?<=\b\p{Ll})\.\s\p{L}\.|(?<=\b\p{Ll}\.\s\p{L})\.|(?<=\p{Thai}\.\p{Thai}{1,3})\.")
 
 _CLAUSE_ENDS = (
     regex.compile(rf"(?<=\p{{Ll}}{{4}})\p{{STerm}}[{_CLOSERS}]*\s+|[;:]\s+|[；：。]\s*|\s[-–—]+\s+"),

@@ -29,6 +29,8 @@ def warm_up(tags: set[str]) -> None:
 def slips(source: str, translation: str, reads: LanguageRules, writes: LanguageRules) -> Iterator[Slip]:
     """The expressions of `source` whose value did not come through."""
     if (conventions := conventions_of(reads)).may_hold_values(source):
+        if any(rules.idioms and rules.idioms.search(text) for rules, text in ((reads, source), (writes, translation))):
+            return
         given, written = Reading(source, conventions, True), Reading(translation, conventions_of(writes), False)
         for kind in (dates, clock, amounts):  # in this order, since each sets aside the numbers that it explains
             yield from kind.slips(given, written)

@@ -30,7 +30,8 @@ class _Time(NamedTuple):
 def slips(source: Reading, target: Reading) -> Iterator[Slip]:
     for time in _times(source):
         source.settle((time.start, time.end), time.hour, time.hour % 12, time.hour % 12 + 1, time.minute or 0)
-        if time.is_certain and not target.once(_is_kept, time.hour, time.minute or 0):
+        minutes = source.once(_minutes_in_words, target) if time.minute is None else {time.minute}
+        if time.is_certain and not any(target.once(_is_kept, time.hour, minute) for minute in minutes):
             yield _slip(time, source, target)
         zone = _ZONE.match(source.text, time.end)
         if zone and zone[1] in source.conventions.zones and not target.once(_names_zone, zone[1], source.conventions):
@@ -41,6 +42,12 @@ def is_late(text: Reading) -> bool:
     """Whether it speaks of the second half of a day."""
     stems = text.conventions.late_stems
     return any(stem in text.lower for stem in stems) or any(time.hour >= 12 for time in text.once(_all_times))
+
+
+def _minutes_in_words(source: Reading, target: Reading) -> set[int]:
+    """Those that may belong to a bare hour, as in `3点半` and `ten past 3 pm`."""
+    written = {each.minute for each in target.once(_all_times) if each.minute}
+    return {0, *(each for each in written if each in _SAID_IN_WORDS or source.holds({each, 60 - each}))}
 
 
 def _all_times(text: Reading) -> list[_Time]:

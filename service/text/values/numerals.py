@@ -38,10 +38,12 @@ def in_digits(text: str, conventions: Conventions, is_source: bool) -> list[Nume
     """With their magnitudes, as in `3 million` and `1億2000万`. Text is given in lower case."""
     found: list[Numeral] = []
     for match in _DIGITS.finditer(text):
-        numeral = _with_magnitude(_plain(match, conventions, is_source), text, conventions)
-        if found and (last := found[-1]).end == numeral.start and last.value and numeral.value:
-            total = last.value + numeral.value
-            found[-1] = Numeral(last.start, numeral.end, Form.DIGITS, total, frozenset({total}))
+        goes_on = bool(found) and found[-1].end == match.start()
+        numeral = _with_magnitude(_plain(match, conventions, is_source), text, conventions, goes_on)
+        if goes_on and (last := found[-1]).value and numeral.value:
+            total, is_short = last.value + numeral.value, numeral.value < 10
+            readings = _loosely([last.value, numeral.value]) if is_short else frozenset({total})
+            found[-1] = Numeral(last.start, numeral.end, Form.DIGITS, None if is_short else total, readings)
         else:
             found.append(numeral)
     return found
@@ -88,7 +90,7 @@ def _plain(match: re.Match[str], conventions: Conventions, is_source: bool) -> N
     return Numeral(*match.span(), Form.DIGITS, value, frozenset(readings), tuple(map(int, parts)))
 
 
-def _with_magnitude(numeral: Numeral, text: str, conventions: Conventions) -> Numeral:
+def _with_magnitude(numeral: Numeral, text: str, conventions: Conventions, goes_on: bool) -> Numeral:
     words, following = conventions.number_words, _NEXT_WORD.match(text, numeral.end)
     if not following or not numeral.readings:
         return numeral
@@ -96,7 +98,8 @@ def _with_magnitude(numeral: Numeral, text: str, conventions: Conventions) -> Nu
     read_to, terms = words.read_on(text, numeral.end, [1])
     if read_to > numeral.end:
         name, end, times = text[numeral.end : read_to].strip(), read_to, int(terms[0])
-    is_sure = times > 1 and (len(name) >= _SHORTEST_SURE or (name in words.magnitudes and not is_in_word(name)))
+    is_in_number = goes_on or name in words.magnitudes or text[end : end + 1].isdecimal()  # 千 also starts units
+    is_sure = times > 1 and (len(name) >= _SHORTEST_SURE or (is_in_number and not is_in_word(name)))
     if times == 1:  # inflected, or the start of a compound
         starts = (each for each in words.magnitudes if name.startswith(stem(each, 2) if len(each) > 1 else each))
         times = words.magnitudes.get(max(starts, key=len, default=""), 1)

@@ -3,6 +3,8 @@ import json
 import pytest
 
 from tests.service.text.formats.office import documents
+from tolka.cli.folder import building
+from tolka.cli.jobs import Report
 
 HOUSE, HAUS = "The house is wonderful.", "Das Haus ist wunderbar."
 LAYOUTS = {
@@ -40,7 +42,7 @@ def content_of(folder):
 
 
 def test_each_language_gets_the_folder_and_no_output_is_read(build, tmp_path):
-    copied = {"logo.png": HOUSE, "mkdocs.yml": f"site_name: {HOUSE}"}
+    copied = {"logo.png": HOUSE, "robots.txt": HOUSE, "mkdocs.yml": f"site_name: {HOUSE}"}
     source = {name: layout.format(HOUSE) for name, layout in LAYOUTS.items()} | copied | {".git/notes.txt": HOUSE}
     for flags in (["--to=fr"], []):
         done = build({f"site/{name}": text for name, text in source.items()}, *flags, output="site/{language}")
@@ -127,3 +129,20 @@ def test_a_document_goes_through_each_interface(build, tmp_path, server, client)
     )
     for content in ((tmp_path / "out/a.docx").read_bytes(), answer.content, *(each.content for each in by_python)):
         assert documents.parts_of(content) == documents.parts_of(expected)
+
+
+def test_a_correction_that_is_saved_during_a_run_is_kept(tmp_path):
+    (tmp_path / "site").mkdir()
+    for text, correction in (("One.", None), ("Two.", "Von Hand.")):
+        (tmp_path / "site/a.txt").write_text(text)
+        with building(tmp_path / "site", {"de": tmp_path / "out"}, None, "utf-8", "", Report()) as (job,):
+            if correction:
+                (tmp_path / "out/a.txt").write_text(correction)
+            job.deliver(HAUS)
+    assert content_of(tmp_path / "out") == {"a.txt": "Von Hand."}
+
+
+def test_a_new_link_to_a_corrected_page_is_reported(build):
+    build({"site/a.md": "# The house\n"})
+    done = build({"out/a.md": "# Mein Haus\n", "site/b.md": "[See](a.md#the-house)\n"})
+    assert 'Add <a id="the-house"></a>' in done.stderr

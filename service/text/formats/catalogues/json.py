@@ -38,7 +38,16 @@ def read(text: str, splitter: Splitter) -> Document:
         json.loads(text, parse_int=len, parse_float=len, object_pairs_hook=len)
     except json.JSONDecodeError as error:
         raise malformed("JSON", error.lineno, error.msg.removesuffix(" at").lower()) from None
-    return spliced(text, _edits(text, members, Messages(splitter)))
+    return spliced(text, _edits(text, members, Messages(splitter), _NOTES if _has_notes(members) else ()))
+
+
+def _has_notes(root: list[_Member]) -> bool:
+    """Whether each entry is an object around its message, and not a group in which a key is named `message`."""
+    entries = [each for top in root if isinstance(top.value, list) for each in top.value if each.name != '"$schema"']
+    return all(
+        isinstance(entry.value, list) and all(each.name in (*_MESSAGES, *_NOTES) for each in entry.value)
+        for entry in entries
+    )
 
 
 def _members(text: str) -> list[_Member]:
@@ -60,17 +69,17 @@ def _members(text: str) -> list[_Member]:
     return unclosed[0]
 
 
-def _edits(text: str, members: list[_Member], messages: Messages) -> Iterator[Edit]:
-    notes = _NOTES if any(each.name in _MESSAGES for each in members) and len(members) <= len(_NOTES) else ()
+def _edits(text: str, members: list[_Member], messages: Messages, notes: tuple[str, ...]) -> Iterator[Edit]:
     plurals: defaultdict[str, dict[str, Form]] = defaultdict(dict)
+    is_entry = any(each.name in _MESSAGES for each in members)
     for member in members:
         key, value = member
         if member.name == '"@@locale"' and not isinstance(value, list):
             yield Edit(*value.span(), [json.dumps(messages.target_tag.replace("-", "_"))])
-        elif member.name.startswith(('"@', '"$schema')) or member.name in notes:
+        elif member.name.startswith(('"@', '"$schema')) or (member.name in notes and is_entry):
             continue
         elif isinstance(value, list):
-            yield from _edits(text, value, messages)
+            yield from _edits(text, value, messages, notes)
         elif key and (plural := _PLURAL_KEY.fullmatch(key[1])) and plural[2] not in plurals[plural[1]]:
             form = Form(key.start(), value.end(), key.start() + plural.start(2), partial(_value, value, messages))
             plurals[plural[1]][plural[2]] = form

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 from tolka.service.text.budget import current_budget
 from tolka.service.text.chunks import OBJECT, Chunk, Kind, literal
 from tolka.service.text.document import Document, Group, compact
 from tolka.service.text.formats import plain
-from tolka.service.text.formats.catalogues.plurals import CATEGORIES, plural_samples
+from tolka.service.text.formats.catalogues.choices import Branch, find_choice, in_whole_sentences
+from tolka.service.text.formats.catalogues.plurals import CATEGORIES, COUNT, LARGE_ONE, needs_the_count, plural_samples
 from tolka.service.text.rules import LanguageRules
 from tolka.service.text.units import Splitter, Unit
 
@@ -18,21 +18,7 @@ INLINE = re.compile("[\U000f0000-\U0010fffd]")
 
 _DEEPEST_CHOICE = 8
 _MESSAGE_BYTES = 800
-_COUNT = re.compile(
-    r"\{\{\s*count\s*\}\}|%?\{(?:count|n|num|number)\}|%(?:\d\$|\(\w+\))?l{0,2}[diu]|%\((?:count|n|num)\)s"
-)
 _ANY_PLACEHOLDER = re.compile(r"%(?:\d\$|\(\w+\))?s|\{\w*\}")
-_CHOICE = re.compile(r"\{\s*(\w+)\s*,\s*(plural|select|selectordinal)\s*,(?:\s*offset:\s*\d+)?")
-_BRANCH = re.compile(r"(\s*)(=?[\w-]+)(\s*\{)")
-_CHOICE_END = re.compile(r"\s*\}")
-_BRACE = re.compile("[{}]")
-
-
-class Branch(NamedTuple):
-    space: str
-    name: str
-    opening: str
-    text: str
 
 
 @dataclass(frozen=True)
@@ -56,10 +42,10 @@ class Messages:
         """`write` encodes its translation. `raw` is written instead if that is the same as `text`."""
 
         def finish(translation: str) -> str:
-            return raw if raw is not None and translation == text else write(translation)
+            return write(translation) if translation != whole else write(text) if raw is None else raw
 
         current_budget().hold(_MESSAGE_BYTES)
-        parts = compact(self._read(text, 0))
+        parts = compact(self._read(whole := in_whole_sentences(text), 0))
         return (
             [finish("".join(map(str, parts)))]
             if all(isinstance(each, str) for each in parts)
@@ -67,8 +53,8 @@ class Messages:
         )
 
     def counting(self, sample: int | None, text: str) -> "Messages":
-        is_alone = not _COUNT.search(text) and len(_ANY_PLACEHOLDER.findall(text)) == 1
-        return replace(self, count=_ANY_PLACEHOLDER if is_alone else _COUNT, sample=sample)
+        is_alone = not COUNT.search(text) and len(_ANY_PLACEHOLDER.findall(text)) == 1
+        return replace(self, count=_ANY_PLACEHOLDER if is_alone else COUNT, sample=sample)
 
     def split(self, unit: Unit) -> Document:
         chunks = [part for chunk in unit.chunks for part in _cut(chunk, INLINE, self.inline.get)]
@@ -85,19 +71,12 @@ class Messages:
         current_budget().spend(1 + len(text))  # each new plural form reads its text again, with the choices in it
         document: Document = []
         done = 0
-        while depth < _DEEPEST_CHOICE and (choice := _CHOICE.search(text, done)):
-            branches, end = _branches(text, choice.end())
-            if not (closing := _CHOICE_END.match(text, end)):
-                break
-            document += [*plain.read(text[done : choice.start()], self), choice[0]]
-            for branch, messages in self._for_target(choice[1], choice[2], branches):
-                document += [
-                    f"{branch.space}{branch.name}{branch.opening}",
-                    *messages._read(branch.text, depth + 1),
-                    "}",
-                ]
-            document.append(closing[0])
-            done = closing.end()
+        while depth < _DEEPEST_CHOICE and (choice := find_choice(text, done)):
+            document += [*plain.read(text[done : choice.start], self), choice.opening]
+            for branch, messages in self._for_target(choice.variable, choice.kind, choice.branches):
+                document += [branch.head, *messages._read(branch.text, depth + 1), branch.closing]
+            document.append(choice.closing)
+            done = choice.end
         return [*document, *plain.read(text[done:], self)]
 
     def _for_target(self, variable: str, kind: str, branches: list[Branch]) -> Iterator[tuple[Branch, "Messages"]]:
@@ -105,7 +84,8 @@ class Messages:
         count = re.compile(rf"#|\{{{variable}\}}")
         if kind != "plural" or "other" not in given or not self.target_tag:
             yield from (
-                (branch, self if kind == "select" else replace(self, count=count, sample=None)) for branch in branches
+                (branch, self if kind in ("select", "choice") else replace(self, count=count, sample=None))
+                for branch in branches
             )
             return
         samples = plural_samples(self.target_tag)
@@ -118,22 +98,10 @@ class Messages:
                         else branch
                     )
                     yield origin._replace(name=name), replace(self, count=count, sample=samples[name])
-            if branch.name in samples or branch.name not in CATEGORIES:
+            if branch.name == "one" and needs_the_count(self.target_tag, branch.text, given["other"].text, count):
+                yield branch._replace(text=given["other"].text), replace(self, count=count, sample=LARGE_ONE)
+            elif branch.name in samples or branch.name not in CATEGORIES:
                 yield branch, replace(self, count=count, sample=samples.get(branch.name))
-
-
-def _branches(text: str, at: int) -> tuple[list[Branch], int]:
-    branches = []
-    while branch := _BRANCH.match(text, at):
-        depth = 1
-        for brace in _BRACE.finditer(text, branch.end()):
-            if not (depth := depth + (1 if brace[0] == "{" else -1)):
-                break
-        if depth:
-            break
-        branches.append(Branch(branch[1], branch[2], branch[3], text[branch.end() : brace.start()]))
-        at = brace.end()
-    return branches, at
 
 
 def _cut(chunk: Chunk, pattern: re.Pattern[str], make: Callable[[str], Chunk | None]) -> Iterator[Chunk]:

@@ -12,7 +12,8 @@ from babel.plural import to_gettext
 from tolka.service.errors import InvalidRequestError
 from tolka.service.text.document import Document
 from tolka.service.text.formats.catalogues.message import Messages
-from tolka.service.text.formats.catalogues.plurals import SAMPLES
+from tolka.service.text.formats.catalogues.mnemonics import marks_in, unmarked
+from tolka.service.text.formats.catalogues.plurals import LARGE_ONE, SAMPLES, needs_the_count
 from tolka.service.text.formats.splicing import Edit, line_at, line_end_of, malformed, spliced
 from tolka.service.text.rules import rules_for
 from tolka.service.text.units import Splitter
@@ -65,9 +66,10 @@ def read(text: str, splitter: Splitter) -> Document:
         wanted["Plural-Forms"] = _plural_forms(tag)
         samples = _samples(wanted["Plural-Forms"])
     edits = [] if wanted.items() <= stated.items() else [_header(header, stated | wanted, newline)]
+    marks = marks_in(entry.fields["msgid"] for entry in entries)
     for entry in entries:
         if not entry.is_translated:
-            edits += [*_as_fuzzy(entry, newline), _translation(entry, messages, samples, newline)]
+            edits += [*_as_fuzzy(entry, newline), _translation(entry, messages, samples, marks, newline)]
     return spliced(text, edits)
 
 
@@ -132,18 +134,17 @@ def _as_fuzzy(entry: _Entry, newline: str) -> list[Edit]:
     return [] if "fuzzy" in entry.flags[1] else [Edit(after_mark, after_mark, [" fuzzy,"])]
 
 
-def _translation(entry: _Entry, messages: Messages, samples: list[int | None], newline: str) -> Edit:
-    def write(text: str) -> str:
-        return _quoted(text, newline)
+def _translation(entry: _Entry, messages: Messages, samples: list[int | None], marks: set[str], newline: str) -> Edit:
+    def translated(source: str, messages: Messages) -> Document:
+        text, marked = unmarked(source, marks)
+        return messages.translated(text, lambda translation: _quoted(marked(translation), newline))
 
     singular, plural = entry.fields["msgid"], entry.fields.get("msgid_plural")
-    parts: Document = ["msgstr ", *messages.translated(singular, write)] if plural is None else []
+    parts: Document = ["msgstr ", *translated(singular, messages)] if plural is None else []
     for form, sample in enumerate(samples if plural is not None else ()):
+        sample = LARGE_ONE if sample == 1 and needs_the_count(messages.target_tag, singular, plural or "") else sample
         source = singular if sample == 1 or plural is None else plural
-        parts += [
-            f"{newline * bool(form)}msgstr[{form}] ",
-            *messages.counting(sample, source).translated(source, write),
-        ]
+        parts += [f"{newline * bool(form)}msgstr[{form}] ", *translated(source, messages.counting(sample, source))]
     return Edit(entry.translation_start, entry.end, parts)
 
 

@@ -23,6 +23,7 @@ _STRING = "tag:yaml.org,2002:str"
 _PROPERTIES = re.compile(r"(?:[&!]\S*\s+)*")
 _SYMBOL = re.compile(r":\w+")  # Ruby's
 _NEEDS_NO_QUOTES = re.compile(r"\w(?:[^\n\t:#]|:(?=\S)|(?<=\S)#)*(?<!\s)")
+_LANGUAGE = re.compile(r"[a-z]{2}(?:[-_][A-Za-z]{2,4})?")
 _FORMAT_KEYS = ("formats", "order")  # of dates, in Rails
 
 
@@ -62,6 +63,13 @@ def _roots(text: str) -> list[Node]:
 
 
 def _root_key(root: Node, splitter: Splitter) -> Iterator[Edit]:
+    keys = (
+        [str(key.value) for key, value in root.value if isinstance(value, MappingNode)]
+        if isinstance(root, MappingNode)
+        else []
+    )
+    if len(keys) > 1 and splitter.source.code in keys and all(map(_LANGUAGE.fullmatch, keys)):
+        raise InvalidRequestError(f"The YAML holds several languages. Give a file with only `{splitter.source.code}`.")
     if isinstance(root, MappingNode) and len(root.value) == 1:
         ((key, value),) = root.value
         is_source = isinstance(key, ScalarNode) and primary_language(key.value) == splitter.source.code
@@ -87,7 +95,12 @@ class _Reader:
             yield from plural_edits(self._text, forms, separator, self._messages.target_tag)
         else:
             self._seen.update(id(key) for key, _ in node.value)
-            values = (value for key, value in node.value if key.value not in _FORMAT_KEYS or not _has_codes(value))
+            is_entry = any(key.value == "translation" for key, _ in node.value)  # of go-i18n, as in Hugo
+            values = (
+                value
+                for key, value in node.value
+                if not (key.value in _FORMAT_KEYS and _has_codes(value)) and not (is_entry and key.value == "id")
+            )
             yield from (edit for each in values for edit in self.edits(each, bool(node.flow_style)))
 
     def _plural_forms(self, node: MappingNode) -> dict[str, Form]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from tolka.service.text.formats.office.archive import Archive
 from tolka.service.text.formats.office.page import Later, Page, Paragraph, Role, Unpacked, replacing
+from tolka.service.text.formats.office.quoted import Quoted
 from tolka.service.text.formats.xml_tree import Element
 
 _PARTS = re.compile(
@@ -31,8 +32,8 @@ _ROLES = {
 _UNSEEN = re.compile(
     r'<w:(?:lang|noProof)\b[^>]*>|\s(?:lang|altLang|dirty|err|smtClean|noProof)="[^"]*"|</?\w+:rPr\s*/?>'
 )
+_FILLED_BY_WORD = re.compile(r":(?:dataBinding|dropDownList|comboBox|date|citation|checkbox)\b")
 _MARGIN_CODE = re.compile(r'(&amp;(?:(?:"|&quot;).*?(?:"|&quot;)|K\w{6}|\d+|&amp;|\w))')
-_NAMED_IN_SHEETS = re.compile(r'<(?:\w+:)?(?:f|formula\d?)\b[^>]*>([^<]*)|<(?:\w+:)?tableColumn\b[^>]*?\sname="([^"]*)')
 
 
 class _Atom(NamedTuple):
@@ -71,7 +72,7 @@ def unpack(archive: Archive) -> Unpacked:
     sheets = {
         name: archive.text(name) for name in archive.names if re.fullmatch(r"xl/(?:worksheets|tables)/\w+\.xml", name)
     }
-    reader = _Reader(page, {name for sheet in sheets.values() for name in _named_in(sheet)})
+    reader = _Reader(page, Quoted(sheets.values()))
     for part in parts:
         if part not in sheets or re.search(r"<(?:\w+:)?(?:is|headerFooter)\b", sheets[part]):
             root = page.read(part)
@@ -79,16 +80,9 @@ def unpack(archive: Archive) -> Unpacked:
     return page.unpacked()
 
 
-def _named_in(sheet: str) -> Iterator[str]:
-    """The texts that formulas and tables depend on."""
-    for formula, column in _NAMED_IN_SHEETS.findall(sheet):
-        strings = re.findall(r'"([^"]*)"', html.unescape(formula))
-        yield from (html.unescape(column), *strings, *(item for each in strings for item in each.split(",")))
-
-
 class _Reader:
-    def __init__(self, page: Page, kept: set[str]) -> None:
-        self._page, self._kept = page, {each.strip().lower() for each in kept}
+    def __init__(self, page: Page, kept: Quoted) -> None:
+        self._page, self._kept = page, kept
         self._open_fields = 0
 
     def inners(self, within: Element) -> Iterator[tuple[Element, Later]]:
@@ -98,10 +92,7 @@ class _Reader:
     def _paragraph(self, element: Element) -> Later:
         nested: list[tuple[Element, Later]] = []
         texts = [each for each in _all_atoms(element) if each.element.local == "t"]
-        if (
-            element.local != "p"
-            and html.unescape("".join(each.element.inner for each in texts)).strip().lower() in self._kept
-        ):
+        if element.local != "p" and html.unescape("".join(each.element.inner for each in texts)) in self._kept:
             return lambda: element.inner
         lengths = Counter[str]()
         for atom in texts:
@@ -132,9 +123,10 @@ class _Reader:
                 self._add(atoms[first:last], paragraph, usual, nested)
                 paragraph.html.append(end)
                 following = last + 1
-            elif element.local in _WRAPPERS and element.inner and not self._open_fields:
-                end = paragraph.open(element.tags)
-                self._add(list(_atoms(element)), paragraph, usual, nested)
+            elif not self._open_fields and (content := _wrapped(element)):
+                text = element.text
+                end = paragraph.open((text[element.start : content.inner_start], text[content.inner_end : element.end]))
+                self._add(list(_atoms(content)), paragraph, usual, nested)
                 paragraph.html.append(end)
             else:
                 nested += (inners := list(self.inners(element)))
@@ -178,14 +170,27 @@ def _link_field(atoms: list[_Atom], start: int) -> tuple[int, int] | None:
 def _atoms(holder: Element) -> Iterator[_Atom]:
     for child in holder.children:
         if child.local == "r" and (inner := [each for each in child.children if each.local != "rPr"]):
-            yield from (_Atom(each, child) for each in inner)
+            for each in inner:  # a reading aid goes with the characters that it explains
+                base = each.child("rubyBase") if each.local == "ruby" else None
+                yield from _atoms(base) if base else [_Atom(each, child)]
         else:
             yield _Atom(child)
 
 
 def _all_atoms(holder: Element) -> Iterator[_Atom]:
     for atom in _atoms(holder):
-        yield from _all_atoms(atom.element) if atom.element.local in _WRAPPERS else [atom]
+        yield from _all_atoms(content) if (content := _wrapped(atom.element)) else [atom]
+
+
+def _wrapped(element: Element) -> Element | None:
+    """What holds its runs, if they are part of the sentence around it."""
+    if element.local == "sdt":
+        properties = element.child("sdtPr")
+        content = None if properties and _FILLED_BY_WORD.search(properties.inner) else element.child("sdtContent")
+    else:
+        is_link = element.local == "fldSimple" and "HYPERLINK" in element.tags[0]
+        content = element if is_link or element.local in _WRAPPERS else None
+    return content if content and content.inner else None
 
 
 def _within(tags: tuple[str, str], inner: Later) -> Later:

@@ -14,7 +14,8 @@ _FRAGMENT = re.compile(
     r"""(?:\]\(|\]:[ \t]+|href=["']|ref\s+["'])<?(?!\w+://)[^\s#"'()\]]{0,500}+#([^\s"'()<>]{1,200})"""
 )
 _NOT_SHOWN = re.compile(r"\]\([^()]*+\)|\]\[[^\[\]]*+\]|<[^<>`]*+>(?!`)|(?<!\w)_++|_++(?!\w)")
-_OWN_ID = re.compile(r"\{:? ?#[^{}]*+\}\s*+$")
+_ATTRIBUTES = re.compile(r" ?\{(:? ?(?:[#.]|[\w-]++=)[^{}]*+)\}\s*+$")
+_AROUND_ATTRIBUTES = " {:}"
 _ANCHOR = re.compile(r'<a id="([\w-]+)"></a>')
 
 
@@ -30,6 +31,7 @@ class Anchors:
 
     def of(self, heading: str) -> list[str]:
         """Those that are wanted, of the anchors that GitHub, Hugo and MkDocs would give it."""
+        heading, attributes = _parted(heading)
         words = re.sub(r"[^\w\s-]", "", html.unescape(_NOT_SHOWN.sub("", heading))).strip().lower()
         folded = unicodedata.normalize("NFKD", words).encode("ascii", "ignore").decode()
         earlier = self._seen[words]
@@ -38,15 +40,24 @@ class Anchors:
             re.sub(r"\s", "-", words) + f"-{earlier}" * bool(earlier),
             re.sub(r"[\s-]+", "-", folded) + f"_{earlier}" * bool(earlier),
         )
-        return [] if _OWN_ID.search(heading) else [name for name in dict.fromkeys(names) if name in self._wanted]
+        return [] if "#" in attributes else [name for name in dict.fromkeys(names) if name in self._wanted]
 
 
 def anchored(source: str, names: list[str], translation: str) -> str:
     missing = (name for name in names if translation != source and name not in _ANCHOR.findall(translation))
-    return translation + "".join(f'<a id="{name}"></a>' for name in missing)
+    words, attributes = _parted(translation)
+    return words + "".join(f'<a id="{name}"></a>' for name in missing) + attributes
 
 
 def as_attribute(heading: str) -> str:
     """For Hugo, which leaves HTML out."""
-    names = _ANCHOR.findall(heading)
-    return f"{_ANCHOR.sub('', heading)} {{#{names[0]}}}" if names else heading
+    if not (names := _ANCHOR.findall(heading)):
+        return heading
+    words, attributes = _parted(_ANCHOR.sub("", heading))
+    return f"{words} {{{f'#{names[0]} {attributes.strip(_AROUND_ATTRIBUTES)}'.strip()}}}"
+
+
+def _parted(heading: str) -> tuple[str, str]:
+    """Its words, and what follows them, as `{ .class }` does."""
+    end = found.start() if (found := _ATTRIBUTES.search(heading)) else len(heading)
+    return heading[:end], heading[end:]

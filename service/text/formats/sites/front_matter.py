@@ -10,15 +10,18 @@ from tolka.service.text.formats.splicing import Edit, spliced
 from tolka.service.text.units import Splitter
 
 _KEYS = ("title", "description")
-_BLOCK = re.compile(r"(---|\+\+\+)[ \t]*(?:\r\n|[\r\n])(?=[^\r\n])((?s:.*?)[\r\n])(?:\1|\.\.\.)[ \t]*(?![^\r\n])")
+_BLOCK = re.compile(r"(---|\+\+\+)[ \t]*(?:\r\n|[\r\n])((?s:.*?)[\r\n])(?:\1|\.\.\.)[ \t]*(?![^\r\n])")
 _PROSE_LINE = re.compile(r"^(?![\s#\]}]|- |[\"']?[\w$./-]+(?: \w+)?[\"']?[ \t]*:(?:\s|$)|$)", re.MULTILINE)
+_KEY_LINE = re.compile(r"^[a-z_][\w-]*+:(?:\s|$)", re.MULTILINE)
 _TOML_STRING = re.compile(rf"""^(?:{"|".join(_KEYS)})[ \t]*=[ \t]*("(?:[^"\\\n]|\\.)++"|'[^'\n]++')""", re.MULTILINE)
 
 
 def front_matter_end(text: str) -> int:
     """Prose between two rules is none."""
-    block = _BLOCK.match(text)
-    return block.end() if block and (block[1] == "+++" or not _PROSE_LINE.search(block[2])) else 0
+    if not (block := _BLOCK.match(text)):
+        return 0
+    may_be_prose = block[2][0] in "\r\n" or _PROSE_LINE.search(block[2])
+    return block.end() if block[1] == "+++" or not may_be_prose or _KEY_LINE.search(block[2]) else 0
 
 
 def read_front_matter(text: str, splitter: Splitter) -> Document:

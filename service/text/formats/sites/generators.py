@@ -18,6 +18,7 @@ _SYNTAX = re.compile(
     # What holds no prose.
     rf"(?P<blank>(?:\{{%-?|\{{\{{[<%])\s*(?P<code>{_CODE})\b(?:(?!(?:\{{%-?|\{{\{{[<%])\s*(?P=code)\b).)*?"
     r"(?:\{%-?\s*end(?P=code)\s*-?%\}|\{\{[<%]\s*/\s*(?P=code)\s*[>%]\}\})"
+    r"|^::: [\w.]++[ \t]*+\r?\n {2,}+\w++:[^\r\n]*+(?:\r?\n {2,}+[^\r\n]*+)*+"  # mkdocstrings, with its options
     r"""|^(?:import (?:[\w{*][^\n]{0,200} from ['"]|['"]|\{\r?$)"""
     r"""|export (?:const|let|var|default|function|class|async|\{|\*))"""
     r"(?:[^\r\n]|\r?\n(?![ \t]*\r?$|[ \t]*(?:```|~~~)))*+)"
@@ -26,13 +27,14 @@ _SYNTAX = re.compile(
     rf"|(?:{_TEMPLATE}|{_COMPONENT})){_LINE_END}"
     rf"|{_LINE_START}(?P<fence>(?::::++|///++)[ \t]*+(?:[\w-]++(?:[ \t|]++|\[)(?P<title>[^\W\d][^\r\n\]{{]*+)[^\r\n]*+"
     r"|[^\r\n]*+)"
+    r"|\*\[[^\]\r\n]{1,100}+\]:[ \t]*+(?P<meaning>[^\r\n]*+)"
     rf"|--8<--[^\r\n]*+|\[TOC\]{_LINE_END})"
     # What would keep a link or a tag from being seen as one.
     r"|(?:\]\(|\]:[ \t]++)(?P<target>(?:[^\s(){}]*+\{[{%][^{}\r\n]{1,500}+[%}]?\})++)"
     rf"|(?<=\w=)(?P<value>{_BRACES})",
     re.MULTILINE | re.DOTALL,
 )
-_SIGNS = re.compile(r"\{[{%]|={|!!!|\?\?\?|=== |===[+!]|:::|///|--8<--|\[TOC\]|<[A-Z]|(?:im|ex)port ")
+_SIGNS = re.compile(r"\{[{%]|={|!!!|\?\?\?|=== |===[+!]|:::|///|--8<--|\[TOC\]|\*\[|<[A-Z]|(?:im|ex)port ")
 _CROSS_REFERENCE = re.compile(r"\]\[([A-Za-z_][\w.-]{2,200}+)\]|\[`?([A-Za-z_][\w.]{2,200}+)`?\]\[\]")
 _ITEM = "- #"  # a list's item holds indented content, and an empty heading takes no line after it for its own
 
@@ -54,7 +56,7 @@ def _disguised(match: re.Match[str]) -> str:
     lead, shown = match.string[match.start() : match.start(kind)], re.sub(r"[^\r\n]", " ", match[kind])
     if kind in ("target", "value"):
         return lead + "x" * len(shown) if shown.strip(" ") == "" else match[0]
-    title = "quoted" if match["quoted"] else "title" if match["title"] else None
+    title = next((name for name in ("quoted", "title", "meaning") if match[name]), None)
     mark = _ITEM if kind == "opening" else "#" if title else ""
     if title:
         start, end = (at - match.start(kind) for at in match.span(title))

@@ -15,4 +15,4 @@ def test_fields_are_counted_before_they_are_decoded():
 @pytest.mark.parametrize("message", [b"\xff" * 5, b"\xff" * 100, b"\n\x02\xc3("])
 def test_a_broken_message_is_the_callers_fault(message):
     with pytest.raises(InvalidRequestError, match="not a valid TranslateRequest"):
-        read_request(pb.TranslateRequest, message, 10)
+        read_request(TranslateRequest, message, 10)

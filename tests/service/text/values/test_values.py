@@ -11,6 +11,21 @@ from tolka.service.text.rules import rules_for
 from tolka.service.text.values import slips
 
 RIGHT = """
+zh en | 下午3点半开始。 | It starts at 3:30 p.m.
+zh de | 下午3点5分开始。 | Es beginnt um 15:05 Uhr.
+ja en | 午後3時半に始まる。 | It starts at 3:30 p.m.
+en de | Come at ten past 3 pm. | Komm um 15:10 Uhr.
+zh en | 有2万5千人。 | There are 25,000 people.
+zh en | 有2万5。 | There are 25,000.
+ja en | 3千5百円です。 | It is 3,500 yen.
+zh en | 路长20千米。 | The road is 20 km long.
+de en | Wir kommen um halb acht. | We come at 7:30.
+en fr | It takes 90 minutes. | Cela prend une heure et demie.
+en de | We are open 24/7. | Wir haben rund um die Uhr geöffnet.
+zh en | 今天打八折。 | It is 20% off today.
+ja en | 3割が賛成した。 | 30% agreed.
+ja en | 令和6年に始まった。 | It began in 2024.
+en th | Come at 8 pm. | มาตอนสองทุ่ม
 zh en | 公司有300万用户。 | The company has 3 million users.
 zh en | 公司有三百万用户。 | The company has 3,000,000 users.
 en zh | It costs 3 to 5 million. | 价格为300万至500万。
@@ -121,3 +136,15 @@ def test_a_changed_value_is_first_said_more_plainly_and_then_protected():
 def test_a_plainer_source_that_comes_out_right_is_kept():
     model = FakeModel(lambda text: text.replace("He is", "Er ist").replace("eighty-seven", "achtundzwanzig"))
     assert run("He is eighty-seven.", model).text == "Er ist 87."
+
+
+def test_an_inflected_surname_is_not_lost():
+    model = FakeModel(lambda text: "Potkal jsem pana Havla.")
+    run("I met Mr Havel.", model, target="cs")
+    assert model.seen == ["I met Mr Havel."]
+
+
+def test_a_thai_abbreviation_ends_no_sentence():
+    model = FakeModel(alphabet=lambda character: True)
+    run("เกิดเมื่อ พ.ศ. 2500 ที่กรุงเทพ", model, source="th", target="en")
+    assert len(model.seen) == 1

@@ -202,3 +202,44 @@ def test_xliff_2_gets_targets_and_states():
 def test_a_malformed_file_is_refused_with_its_line(format, text, cause):
     with pytest.raises(InvalidRequestError, match=cause):
         translated(text, format)
+
+
+@pytest.mark.parametrize(
+    ("format", "target", "source", "expected"),
+    [
+        ("properties", "de", "a={0,choice,0#no files|1<{0,number} files}", "a={0,choice,0#NO FILES|1<{0,number} FILES}"),
+        ("json", "de", '["You have {n, plural, one {# file} other {# files}} left."]', '["{n, plural, one {YOU HAVE # FILE LEFT.} other {YOU HAVE # FILES LEFT.}}"]'),
+        ("json", "uk", '["{n, plural, one {a file} few {# file} many {# file} other {# files}}"]', '["{n, plural, one {# FILES} few {# FILE} many {# FILE} other {# FILES}}"]'),
+        ("json", "is", '{"a_one": "a file", "a_other": "{{count}} files"}', '{"a_one": "{{count}} FILES", "a_other": "{{count}} FILES"}'),
+        ("json", "de", '{"form": {"message": "message", "comment": "comment"}, "ok": "fine"}', '{"form": {"message": "MESSAGE", "comment": "COMMENT"}, "ok": "FINE"}'),
+        ("yaml", "de", "- id: home\n  translation: go home\n", "- id: home\n  translation: GO HOME\n"),
+        ("json", "de", '["on %1$tb see %,d and %#@files@ or %m"]', '["ON %1$tb SEE %,d AND %#@files@ OR %m"]'),
+        ("json", "de", '["see ^[%lld file](inflect: true) now"]', '["SEE ^[%lld FILE](inflect: true) NOW"]'),
+    ],
+)  # fmt: skip
+def test_messages_of_many_programs(format, target, source, expected):
+    assert run(source, FakeModel(shout), Format(format), target=target).text == expected
+    assert run(source, FakeModel(), Format(format)).text.count("{0,") == source.count("{0,")
+
+
+def test_a_message_whose_words_stay_keeps_its_shape():
+    source = '["You have {n, plural, one {# file} other {# files}} left."]'
+    assert run(source, FakeModel(), Format.JSON).text == source
+
+
+def test_a_mnemonic_is_hidden_from_the_model_and_put_back():
+    words = {"File": "Datei", "Preferences": "设置", "Save As": "Speichern als"}
+    source = "".join(f'msgid "{each}"\nmsgstr ""\n\n' for each in ("_File", "Pre_ferences", "Save _As"))
+    found = run(source, FakeModel(words.__getitem__), Format.PO).text
+    assert all(f'msgstr "{each}"' in found for each in ("_Datei", "设置(_F)", "Speichern _als"))
+
+
+def test_a_form_that_also_serves_21_has_the_count():
+    source = 'msgid "one file"\nmsgid_plural "%d files"\nmsgstr[0] ""\nmsgstr[1] ""\n'
+    assert 'msgstr[0] "%d FILES"' in run(source, FakeModel(shout), Format.PO, target="ru").text
+    assert 'msgstr[0] "ONE FILE"' in run(source, FakeModel(shout), Format.PO).text
+
+
+def test_yaml_of_several_languages_is_refused():
+    with pytest.raises(InvalidRequestError, match="several languages"):
+        run("en:\n  a: one\nfr:\n  a: un\n", FakeModel(shout), Format.YAML)

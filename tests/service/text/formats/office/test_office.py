@@ -128,3 +128,24 @@ def test_an_entity_is_not_expanded():
 def test_what_cannot_be_read_is_refused_by_its_cause(format, make, cause):
     with pytest.raises(InvalidRequestError, match=cause):
         format.unpack(make(), "it")
+
+
+@pytest.mark.parametrize(
+    "around",
+    ['<w:fldSimple w:instr="HYPERLINK a">{}</w:fldSimple>', "<w:sdt><w:sdtPr/><w:sdtContent>{}</w:sdtContent></w:sdt>"],
+)
+def test_the_words_of_a_control_or_a_simple_link_are_part_of_their_sentence(around):
+    assert body(run("see ") + around.format(run("the page"))) == run("SEE ") + around.format(run("THE PAGE"))
+
+
+def test_the_words_under_a_reading_aid_are_translated():
+    ruby = f"<w:r><w:ruby><w:rt>{run('aid')}</w:rt><w:rubyBase>{run('page')}</w:rubyBase></w:ruby></w:r>"
+    assert body(run("see the ") + ruby) == run("SEE THE PAGE")
+
+
+def test_a_cell_that_a_criterion_matches_is_kept():
+    cells = "".join(f"<si><t>{each}</t></si>" for each in ("green apple", "closed", "pear"))
+    sheet = '<worksheet><f>SUMIF(A:A,"*apple",B:B)+COUNTIF(A:A,"&lt;&gt;closed")</f></worksheet>'
+    book = archive({"xl/sharedStrings.xml": f"<sst>{cells}</sst>", "xl/worksheets/sheet1.xml": sheet})
+    found = parts_of(translated(book, Format.XLSX))["xl/sharedStrings.xml"]
+    assert all(f">{each}<" in found for each in ("green apple", "closed", "PEAR"))

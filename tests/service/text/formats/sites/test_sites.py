@@ -6,7 +6,7 @@ import re
 import pytest
 
 from tests.service.text.fakes import FakeModel, run, shout
-from tolka import Format
+from tolka import Format, InvalidRequestError
 
 PAGES = [
     '---\ntitle: ‹Get started›\nlayout: some page\ndescription: "‹How to begin›"\n---\n‹Some text.›\n',
@@ -23,6 +23,9 @@ PAGES = [
     '<Tabs>\n  <Tab label="as is" on={() => go(1 > 0)}>\n    ‹Some› *‹text›*.\n  </Tab>\n</Tabs>\n',
     "‹Press› <Key name={a.b} /> ‹to go on.›\n",
     "‹Birds return› [@moss2020; @lee, p. 3] ‹and it is› ==‹very important›== ‹today.›\n",
+    "---\n\ntitle: ‹Get started›\nlast changed by: some one\n---\n‹Some text.›\n",
+    "‹Some text.›\n\n*[cpu]: ‹Central unit›\n*[ram]: ‹Main memory›\n",
+    "::: pkg.module\n    options:\n      members: some\n\n‹Some text.›\n",
     "‹Then a› == ‹two holds.›\n",
 ]
 SUBTITLES = [
@@ -56,3 +59,14 @@ def test_a_heading_that_a_link_leads_to_keeps_its_anchor():
     first, second = '<a id="price-list"></a>', '<a id="price-list-1"></a>'
     assert found == f"## PRICE `list`{first}\n\nPRICE LIST{second}\n---\n\n# OTHER\n\n# OWN {{#own}}\n"
     assert run(page, FakeModel(), Format.MARKDOWN).text == page
+
+
+def test_an_anchor_stands_before_a_heading_s_attributes():
+    found = run("[a](#price-list)\n\n# Price list { .wide }\n", FakeModel(shout), Format.MARKDOWN).text
+    assert found.endswith('# PRICE LIST<a id="price-list"></a> { .wide }\n')
+
+
+def test_times_that_cannot_be_read_are_not_taken_for_dialogue():
+    cues = "1\n00:00:01,000 --> 00:00:02,000\nHello.\n\n2\n00:00:0x,000 --> 00:00:04,000\nGo in.\n"
+    with pytest.raises(InvalidRequestError, match="line 6"):
+        run(cues, FakeModel(shout), Format.SUBTITLES)
