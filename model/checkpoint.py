@@ -51,7 +51,8 @@ def load_checkpoint(
         tokenizer = family.tokenizer(files, size)
         languages = settle_languages(files, family.languages(files, tokenizer), tokenizer, stated_languages)
         tokens = _special_tokens(files, family, size)
-        origin = Origin(name=files.name, family=family.name, revision=files.revision, licence=_licence(files))
+        lineage = files.json(CONFIG_FILE).get("tuned_from") or family.name
+        origin = Origin(name=files.name, family=lineage, revision=files.revision, licence=_licence(files))
         return Checkpoint(_transformer(files, family), origin, languages, tokens, tokenizer)
 
 
@@ -69,13 +70,18 @@ def save_checkpoint(
     languages: Languages,
     tokens: SpecialTokens,
     licence: str = "unknown",
+    tuned_from: str | None = None,
 ) -> None:
-    """Write a folder that `load_checkpoint`, `tolka export` and `tolka serve --model` read."""
+    """Write a folder that `load_checkpoint`, `tolka export` and `tolka serve --model` read.
+
+    `tuned_from` is the `origin.family` of the weights that training started from, whose habits are then mended too.
+    """
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     fields = {
         "model_type": OWN.name,
         "license": licence,
+        "tuned_from": tuned_from,
         "transformer": asdict(model.config),
         "languages": languages.model_dump(),
         "decoder_start_token_id": tokens.start,
@@ -84,7 +90,9 @@ def save_checkpoint(
         "renormalize_logits": tokens.renormalise,
     }
     # named_parameters gives a shared table once, which is what safetensors asks for.
-    save_file({name: weight.detach().contiguous() for name, weight in model.named_parameters()}, folder / WEIGHTS_FILE)
+    save_file(
+        {name: weight.detach().cpu().contiguous() for name, weight in model.named_parameters()}, folder / WEIGHTS_FILE
+    )
     tokenizer.save(folder)
     (folder / CONFIG_FILE).write_text(json.dumps(fields, indent=2), encoding="utf-8")
 

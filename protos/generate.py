@@ -12,6 +12,10 @@ from tolka.service.text.formats import TEXT_FORMATS
 # Compiled by this path, the stubs import one another as `tolka.protos`.
 PROTO = Path("tolka/protos/translator.proto")
 IMPORT_ROOT = Path(__file__).parents[2]
+_OUTPUTS = {
+    PROTO: ("python", "grpc_python", "mypy", "mypy_grpc"),
+    PROTO.with_name("google_v3.proto"): ("python", "mypy"),  # its callers bring Google's own stubs
+}
 
 
 def with_formats(proto: str) -> str:
@@ -24,10 +28,11 @@ def with_formats(proto: str) -> str:
 
 def generate(root: Path) -> None:
     """Write the stubs into `root`/tolka/protos."""
-    outputs = [f"--{kind}_out={root}" for kind in ("python", "grpc_python", "mypy", "mypy_grpc")]
     plugins = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
-    command = [sys.executable, "-m", "grpc_tools.protoc", "-I.", *outputs, PROTO.as_posix()]
-    subprocess.run(command, cwd=IMPORT_ROOT, env=os.environ | {"PATH": plugins}, check=True)
+    for proto, kinds in _OUTPUTS.items():
+        outputs = [f"--{kind}_out={root}" for kind in kinds]
+        command = [sys.executable, "-m", "grpc_tools.protoc", "-I.", *outputs, proto.as_posix()]
+        subprocess.run(command, cwd=IMPORT_ROOT, env=os.environ | {"PATH": plugins}, check=True)
 
 
 if __name__ == "__main__":

@@ -113,6 +113,7 @@ class TranslateRequest(_message.Message):
     FORMAT_FIELD_NUMBER: _builtins.int
     GLOSSARY_FIELD_NUMBER: _builtins.int
     ALTERNATIVES_FIELD_NUMBER: _builtins.int
+    GLOSSARY_ID_FIELD_NUMBER: _builtins.int
     source_language: _builtins.str
     """A language tag such as "en", "EN" or "en-GB". Empty: detected, text by text."""
     target_language: _builtins.str
@@ -125,6 +126,8 @@ class TranslateRequest(_message.Message):
     """The markup of all the texts."""
     alternatives: _builtins.int
     """How many other translations to add to each, at most. Widens the beam if need be. Not for TranslateStream."""
+    glossary_id: _builtins.str
+    """The name of a glossary that the server has loaded, or several parted by commas. "glossary" overrules them."""
     @_builtins.property
     def texts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Each may be anything from a word to a document."""
@@ -144,10 +147,11 @@ class TranslateRequest(_message.Message):
         format: Global___Format.ValueType = ...,
         glossary: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         alternatives: _builtins.int = ...,
+        glossary_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alternatives", b"alternatives", "beam_size", b"beam_size", "format", b"format", "glossary", b"glossary", "model", b"model", "source_language", b"source_language", "target_language", b"target_language", "texts", b"texts"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alternatives", b"alternatives", "beam_size", b"beam_size", "format", b"format", "glossary", b"glossary", "glossary_id", b"glossary_id", "model", b"model", "source_language", b"source_language", "target_language", b"target_language", "texts", b"texts"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -352,6 +356,7 @@ class TranslateFileRequest(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     BEAM_SIZE_FIELD_NUMBER: _builtins.int
     GLOSSARY_FIELD_NUMBER: _builtins.int
+    GLOSSARY_ID_FIELD_NUMBER: _builtins.int
     content: _builtins.bytes
     """The file's bytes."""
     name: _builtins.str
@@ -364,6 +369,8 @@ class TranslateFileRequest(_message.Message):
     """A name from ListModels. Empty: chosen by the language pair."""
     beam_size: _builtins.int
     """From 1 (greedy) to 8. 0: the server's default."""
+    glossary_id: _builtins.str
+    """As in TranslateRequest."""
     @_builtins.property
     def glossary(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """Source terms, each with the exact text that it is to come out as."""
@@ -378,10 +385,11 @@ class TranslateFileRequest(_message.Message):
         model: _builtins.str = ...,
         beam_size: _builtins.int = ...,
         glossary: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        glossary_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["beam_size", b"beam_size", "content", b"content", "glossary", b"glossary", "model", b"model", "name", b"name", "source_language", b"source_language", "target_language", b"target_language"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["beam_size", b"beam_size", "content", b"content", "glossary", b"glossary", "glossary_id", b"glossary_id", "model", b"model", "name", b"name", "source_language", b"source_language", "target_language", b"target_language"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

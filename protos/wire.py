@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 REQUEST_ID_HEADER = "x-request-id"
-_OPTIONAL = ("source_language", "model", "beam_size")
+_OPTIONAL = ("source_language", "model", "beam_size", "glossary_id")
 _ATTENTIONS = ("encoder_attention", "decoder_attention", "cross_attention")
 
 

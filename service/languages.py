@@ -22,6 +22,8 @@ _OWN_READINGS = {
     "pbt": "ps",
     "quy": "qu",
     "pob": "pt-BR",  # OPUS's Brazilian Portuguese
+    "pb": "pt-BR",  # LibreTranslate's two
+    "zt": "zh-Hant",
     # CLDR folds these into another language, but models and detectors know them by these names.
     "tl": "tl",
     "tgl": "tl",

@@ -53,11 +53,13 @@ class Request:
     format: str = "text"  # a `Format`
     glossary: Mapping[str, str] = field(default_factory=dict)
     alternatives: int = 0  # how many other translations to add, at most; widens the beam if need be
+    glossary_id: str | None = None  # one that the server has loaded; `glossary` overrules it
 
     def check(self) -> None:
-        if len(self.target_language + (self.source_language or "") + (self.model or "")) > _MAX_NAME_CHARACTERS:
+        names = self.target_language, self.source_language, self.model, self.glossary_id
+        if sum(len(name or "") for name in names) > _MAX_NAME_CHARACTERS:
             raise InvalidRequestError(
-                f"The languages and the model are named in over {_MAX_NAME_CHARACTERS} characters."
+                f"The languages, the model and the glossary are named in over {_MAX_NAME_CHARACTERS} characters."
             )
         check_beam_size(1 if self.beam_size is None else self.beam_size)
         if not 0 <= operator.index(self.alternatives) < MAX_BEAM_SIZE:

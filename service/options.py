@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields
 
 from tolka.service.errors import InvalidRequestError
+from tolka.service.glossaries import NamedGlossary
 from tolka.service.manifest import Device
 from tolka.service.messages import MAX_GLOSSARY_TERMS, check_beam_size
 
@@ -31,6 +32,7 @@ class Options:
     cache_bytes: int = 64 * MIB  # 0 also stops the merging of equal sentences
     kv_memory_bytes: int | None = None  # shared by all models; None: the device's default
     limits: Limits | None = None
+    glossaries: tuple[NamedGlossary, ...] = ()
 
     def __post_init__(self) -> None:
         check_beam_size(self.beam_size)

@@ -21,6 +21,7 @@ class Choices(TypedDict, total=False):
     beam_size: int | None
     format: Format | str
     glossary: Mapping[str, str] | None
+    glossary_id: str | None  # one that the server has loaded
     alternatives: int
 
 
@@ -33,13 +34,18 @@ def make_request(
     beam_size: int | None = None,
     format: Format | str = Format.TEXT,
     glossary: Mapping[str, str] | None = None,
+    glossary_id: str | None = None,
     alternatives: int = 0,
 ) -> Request:
     """Also refuses what protobuf could not carry, so that a call fails alike in process and through a client."""
     listed = [texts] if isinstance(texts, str) else list(texts)
-    check_texts(*listed, to, source or "", model or "", *(glossary or {}), *(glossary or {}).values())
+    check_texts(
+        *listed, to, source or "", model or "", glossary_id or "", *(glossary or {}), *(glossary or {}).values()
+    )
     _check_format(format, TEXT_FORMATS)
-    request = Request(listed, to, source or None, model or None, beam_size, format, glossary or {}, alternatives)
+    request = Request(
+        listed, to, source or None, model or None, beam_size, format, glossary or {}, alternatives, glossary_id
+    )
     request.check()
     return request
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
+from tolka.service.api.documents import Documents
 from tolka.service.api.keys import ApiKeys
 from tolka.service.errors import InvalidRequestError, TolkaError, UnauthenticatedError, UnavailableError, status_of
 from tolka.service.messages import MAX_GLOSSARY_TERMS
@@ -35,6 +36,7 @@ class Gate:
     def __init__(self, keys: ApiKeys, metrics: Metrics) -> None:
         self.keys = keys
         self.metrics = metrics
+        self.documents = Documents()
         self.stopping = False
         self._translator: AsyncTranslator | None = None
         self._opened = asyncio.Event()

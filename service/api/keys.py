@@ -33,7 +33,9 @@ class ApiKeys:
 def key_in(headers: Mapping[str, str]) -> str:
     """The key in HTTP headers or gRPC metadata, or an empty string."""
     scheme, _, token = headers.get("authorization", "").partition(" ")
-    return token.strip() if scheme.lower() == "bearer" else headers.get("x-api-key", "")
+    if scheme.lower() in ("bearer", "deepl-auth-key"):
+        return token.strip()
+    return headers.get("x-api-key") or headers.get("x-goog-api-key", "")
 
 
 def _digest(key: str) -> bytes:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tolka.service.engine.scheduling.submission import Caller
 from tolka.service.errors import InvalidRequestError
+from tolka.service.glossaries import terms_of
 from tolka.service.messages import Detection, Explanation, ModelInfo, Piece, Request, TranslatedFile, Translation
 from tolka.service.options import Options
 from tolka.service.pipeline.admission import Admission
@@ -36,7 +37,7 @@ class AsyncTranslator:
 
     def __init__(self, bundles: Sequence[Path], options: Options, metrics: Metrics) -> None:
         """Blocks until every model is loaded and warm."""
-        self._options, self._metrics = options, metrics
+        self._options, self._metrics, self.glossaries = options, metrics, options.glossaries
         self._catalogue = Catalogue(bundles, options, metrics)
         self._unpacking = asyncio.Lock()  # it comes before admission, which cannot tell its cost
         self._recorder = RequestRecorder(metrics)
@@ -51,6 +52,10 @@ class AsyncTranslator:
 
     def pairs(self) -> dict[str, tuple[str, ...]]:
         return self._catalogue.router.pairs()
+
+    def check_size(self, request: Request) -> None:
+        """For a caller that has work to do on its texts first."""
+        self._admission.check_size(request)
 
     def close(self) -> None:
         self._catalogue.engine.close()
@@ -103,8 +108,17 @@ class AsyncTranslator:
                         yield Piece(step.text, whole.text, whole.source_language, whole.warnings, each.done)
 
     async def detect(self, text: str) -> list[Detection]:
-        self._admission.check_size(Request([text], ""))
-        return await asyncio.to_thread(detection.detect, text)
+        return (await self.detect_each([text]))[0]
+
+    async def detect_each(self, texts: Sequence[str], format: Format = Format.TEXT) -> list[list[Detection]]:
+        self._admission.check_size(Request(texts, ""))
+        budget = Budget(sum(map(len, texts)), bounded=self._admission.has_limits)
+
+        def detect(text: str) -> list[Detection]:
+            budget.give_way()
+            return detection.detect(text, format)
+
+        return await asyncio.to_thread(budget.run, lambda: list(map(detect, texts)))
 
     async def explain(
         self,
@@ -143,6 +157,9 @@ class AsyncTranslator:
         with self._recorder.record(timeout_seconds) as taken:
             request.check()
             self._catalogue.check(request)
+            if request.glossary_id:
+                terms = terms_of(self.glossaries, request.glossary_id, request.source_language, request.target_language)
+                request = replace(request, glossary={**terms, **request.glossary})
             beam_size = max(request.beam_size or self._options.beam_size, request.alternatives + 1)
             async with self._admission.admit(request, beam_size + alignments, timeout_seconds, wait_seconds) as ticket:
                 caller = Caller(ticket.short, streaming)

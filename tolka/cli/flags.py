@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 import click
+from click.core import ParameterSource
 
 from tolka.local.loading import RequestedDevice
 from tolka.service.manifest import Precision
@@ -13,8 +14,12 @@ from tolka.service.messages import MAX_BEAM_SIZE
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+FALLS_SHORT = 9  # the exit code of a command that did its work, with a result that is not good enough
 PATH = click.Path(path_type=Path, readable=False)
 BEAM_SIZE = click.IntRange(1, MAX_BEAM_SIZE)
+
+_IN_PROCESS_FLAGS = ("models", "pairs", "device", "precision", "threads")
+_SERVER_FLAGS = ("api_key", "tls", "tls_ca", "tls_cert", "tls_key")
 
 
 class _Seconds(click.FloatRange):
@@ -39,7 +44,8 @@ def variable(flag: str, *names: str, **attributes: Any) -> Callable[[Command], C
 
 
 def model_flags(command: Command) -> Command:
-    flags = (
+    return with_flags(
+        command,
         variable(
             "--model",
             "models",
@@ -52,9 +58,35 @@ def model_flags(command: Command) -> Command:
         variable("--precision", type=click.Choice(get_args(Precision)), help="Default: int8 on cpu, float16 on cuda."),
         variable("--threads", type=click.IntRange(1), help="CPU threads. Default: all that the CPU quota allows."),
     )
+
+
+def server_flags(command: Command) -> Command:
+    return with_flags(
+        command,
+        click.option("--server", metavar="HOST:PORT", help="Call a server's gRPC port instead of loading a model."),
+        variable("--api-key", help="The server's key."),
+        click.option("--tls", is_flag=True, help="Use TLS, trusting the usual authorities."),
+        click.option("--tls-ca", type=PATH, help="Use TLS, trusting these certificates."),
+        click.option("--tls-cert", type=PATH, help="A client certificate, for mutual TLS."),
+        click.option("--tls-key", type=PATH, help="That certificate's key."),
+    )
+
+
+def with_flags(command: Command, *flags: Callable[[Command], Command]) -> Command:
     for flag in reversed(flags):
         command = flag(command)
     return command
+
+
+def refuse_idle_flags(context: click.Context, server: str | None, also_for_server: str = "") -> None:
+    idle, relation = (_IN_PROCESS_FLAGS, "with") if server else (_SERVER_FLAGS, "without")
+    for flag in context.command.params:
+        if (
+            flag.name in idle
+            and flag.name != also_for_server
+            and context.get_parameter_source(flag.name) is ParameterSource.COMMANDLINE
+        ):
+            raise click.UsageError(f"{flag.opts[0]} has no effect {relation} --server.")
 
 
 def named_models(models: Sequence[str], pairs: Sequence[str]) -> list[str]:

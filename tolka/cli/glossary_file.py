@@ -1,16 +1,22 @@
-"""Reads `--glossary`: a JSON object, or a table as a spreadsheet or an editor saves it."""
+"""Reads `--glossary` and `--glossary-dir`. A file is a JSON object, or a table as a spreadsheet saves it."""
 
 import csv
 import io
 import json
+import re
+from datetime import UTC, datetime
 from itertools import dropwhile
 from pathlib import Path
 
 from tolka.cli.files import read_bytes
 from tolka.service.errors import InvalidRequestError
-from tolka.service.languages import parse_tag, same_language
+from tolka.service.glossaries import NamedGlossary
+from tolka.service.languages import normalise_tag, parse_tag, same_language
 from tolka.service.text.formats import decoded
+from tolka.service.text.protect.glossary import Glossary
+from tolka.service.text.rules import rules_for
 
+_FILE_NAME = re.compile(r"([\w-]+)\.([\w-]+)\.([\w-]+)\.\w+")
 _SEPARATORS = "\t,;="
 _TERM_HEADINGS = ("source", "term")
 _TRANSLATION_HEADINGS = ("target", "translation")
@@ -25,6 +31,28 @@ def read_glossary(path: Path, source: str | None, target: str) -> dict[str, str]
     if not glossary:
         raise InvalidRequestError(f"The glossary {path} has no terms. Put a term and its translation on each line.")
     return glossary
+
+
+def read_glossaries(folder: Path) -> tuple[NamedGlossary, ...]:
+    """Hidden files are left out, as are those that Kubernetes keeps beside a mounted ConfigMap's."""
+    try:
+        paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    except OSError as error:
+        raise InvalidRequestError(f"Cannot read {folder}: {error.strerror}. Check --glossary-dir.") from None
+    return tuple(map(_named, paths))
+
+
+def _named(path: Path) -> NamedGlossary:
+    parts = _FILE_NAME.fullmatch(path.name)
+    if not (parts and parse_tag(parts[2]) and parse_tag(parts[3])):
+        raise InvalidRequestError(f"{path} does not name its languages. Call it as shop.en.de.csv is.")
+    source, target = normalise_tag(parts[2]), normalise_tag(parts[3])
+    terms = read_glossary(path, source, target)
+    try:
+        Glossary(terms, rules_for(source))
+    except InvalidRequestError as error:
+        raise InvalidRequestError(f"{path}: {error}") from None
+    return NamedGlossary(parts[1], source, target, terms, datetime.fromtimestamp(path.stat().st_mtime, UTC))
 
 
 def _from_json(path: Path, text: str) -> dict[str, str]:

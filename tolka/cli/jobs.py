@@ -42,8 +42,14 @@ class Report:
 
 
 def say(message: str) -> None:
-    """On one line, whatever a file is named."""
-    click.echo(f"tolka: {''.join(each if each.isprintable() else ascii(each)[1:-1] for each in message)}", err=True)
+    click.echo(f"tolka: {printable(message)}", err=True)
+
+
+def printable(text: str) -> str:
+    """One line, with nothing in it that a terminal would obey."""
+    return "".join(
+        each if each.isprintable() or each in "\xa0\u202f\u200c\u200d" else ascii(each)[1:-1] for each in text
+    )
 
 
 def translate_all(

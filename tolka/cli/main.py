@@ -8,6 +8,8 @@ from typing import NoReturn, get_args
 import click
 
 from tolka import __version__
+from tolka.cli.evaluate import evaluate
+from tolka.cli.finetune import finetune
 from tolka.cli.flags import PATH
 from tolka.cli.models import models
 from tolka.cli.serve import serve
@@ -39,7 +41,10 @@ def export(
     job.run(lambda line: click.echo(line, err=True))
 
 
-@click.group(commands=[serve, translate, models, export], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[serve, translate, models, export, evaluate, finetune],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(__version__, message="tolka %(version)s")
 def tolka() -> None:
     """A self-hosted translation server."""

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 import click
@@ -33,6 +34,7 @@ _log = logging.getLogger(__name__)
 @variable("--grpc-port", type=_PORT, default=Settings.grpc_port, help="0 takes any free port.")
 @variable("--http-port", type=_PORT, default=Settings.http_port, help="The HTTP API, web page, health and metrics.")
 @variable("--beam-size", type=BEAM_SIZE, default=Options.beam_size, help="For requests that name none.")
+@variable("--glossary-dir", type=PATH, help="Glossaries that requests can name, in files such as shop.en.de.csv.")
 @variable("--cache-size", type=click.IntRange(0), default=Options.cache_bytes // MIB, help="Sentence cache, in MiB.")
 @variable("--kv-memory", type=_POSITIVE, help="Memory for all models' keys and values, in MiB. Default: by device.")
 @variable("--max-request-bytes", type=_POSITIVE, default=Limits.max_request_bytes, help="Text in one request.")
@@ -77,6 +79,7 @@ def serve(
     precision: Precision | None,
     threads: int | None,
     beam_size: int,
+    glossary_dir: Path | None,
     cache_size: int,
     kv_memory: int | None,
     max_request_bytes: int,
@@ -89,6 +92,7 @@ def serve(
     """Serve translations over gRPC and HTTP."""
     import asyncio
 
+    from tolka.cli.glossary_file import read_glossaries
     from tolka.service.api import server
 
     settings = Settings(limits=Limits(max_request_bytes, max_texts, max_queue_seconds), **listening)
@@ -102,6 +106,7 @@ def serve(
         cache_bytes=cache_size * MIB,
         kv_memory_bytes=None if kv_memory is None else kv_memory * MIB,
         limits=settings.limits,
+        glossaries=read_glossaries(glossary_dir) if glossary_dir else (),
     )
     try:
         with logging_to_stderr(log_level, log_format):

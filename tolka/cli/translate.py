@@ -9,11 +9,19 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from tolka.calls import Choices
 from tolka.cli import files
-from tolka.cli.flags import BEAM_SIZE, PATH, SECONDS, model_flags, named_models, variable
+from tolka.cli.flags import (
+    BEAM_SIZE,
+    FALLS_SHORT,
+    PATH,
+    SECONDS,
+    model_flags,
+    named_models,
+    refuse_idle_flags,
+    server_flags,
+)
 from tolka.cli.jobs import Job, Report, say, translate_all
 from tolka.local.loading import RequestedDevice
 from tolka.service.errors import InvalidRequestError, status_of
@@ -21,11 +29,7 @@ from tolka.service.languages import read_tag
 from tolka.service.manifest import Precision
 from tolka.service.text.formats import Format, Layout
 
-WARNINGS_EXIT_CODE = 9
-
 _LANGUAGE = "{language}"
-_IN_PROCESS_FLAGS = ("models", "pairs", "device", "precision", "threads")
-_SERVER_FLAGS = ("api_key", "tls", "tls_ca", "tls_cert", "tls_key")
 
 
 @click.command()
@@ -38,15 +42,10 @@ _SERVER_FLAGS = ("api_key", "tls", "tls_ca", "tls_cert", "tls_key")
 @click.option("--encoding", default="utf-8", metavar="NAME", help="Of the input. Output is UTF-8.")
 @click.option("--glossary", type=PATH, help="Terms and their translations: two columns, or a JSON object.")
 @click.option("--beam-size", type=BEAM_SIZE, help="Default: 1, or the server's.")
-@click.option("--strict", is_flag=True, help=f"Exit with {WARNINGS_EXIT_CODE} if there are warnings.")
+@click.option("--strict", is_flag=True, help=f"Exit with {FALLS_SHORT} if there are warnings.")
 @click.option("--timeout", type=SECONDS, help="Seconds to allow each text or file. Default: no limit.")
 @model_flags
-@click.option("--server", metavar="HOST:PORT", help="Call a server's gRPC port instead of loading a model.")
-@variable("--api-key", help="The server's key.")
-@click.option("--tls", is_flag=True, help="Use TLS, trusting the usual authorities.")
-@click.option("--tls-ca", type=PATH, help="Use TLS, trusting these certificates.")
-@click.option("--tls-cert", type=PATH, help="A client certificate, for mutual TLS.")
-@click.option("--tls-key", type=PATH, help="That certificate's key.")
+@server_flags
 @click.pass_context
 def translate(
     context: click.Context,
@@ -71,7 +70,7 @@ def translate(
     **connection: Any,
 ) -> None:
     """Translate TEXT, a file, a folder or standard input."""
-    _refuse_idle_flags(context, server)
+    refuse_idle_flags(context, server)
     outputs = _outputs(text, file, output, targets)
     given, report = Format(format) if format else None, Report()
     choices = {to: Choices(source=None if source == "auto" else source, beam_size=beam_size) for to in outputs}
@@ -104,14 +103,7 @@ def translate(
     if report.failures:
         context.exit(status_of(report.failures[0]).exit_code)
     if strict and report.warned:
-        context.exit(WARNINGS_EXIT_CODE)
-
-
-def _refuse_idle_flags(context: click.Context, server: str | None) -> None:
-    idle, relation = (_IN_PROCESS_FLAGS, "with") if server else (_SERVER_FLAGS, "without")
-    for flag in context.command.params:
-        if flag.name in idle and context.get_parameter_source(flag.name) is ParameterSource.COMMANDLINE:
-            raise click.UsageError(f"{flag.opts[0]} has no effect {relation} --server.")
+        context.exit(FALLS_SHORT)
 
 
 def _outputs(text: str | None, file: Path | None, output: str | None, targets: Sequence[str]) -> dict[str, str | None]:

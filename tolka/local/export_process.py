@@ -54,11 +54,16 @@ class ExportJob(NamedTuple):
             raise SetupError(f"The export of {self.model} {cause}. Run `tolka export` on it to see more.")
 
     def _require_extra(self) -> None:
-        if missing := next((name for name in _EXPORT_EXTRA if find_spec(name) is None), None):
-            raise SetupError(
-                f"{self.model} is not a bundle, and exporting it needs {missing}, which is not installed. "
-                "Run `pip install 'tolka[export]'`, or give a bundle folder made by `tolka export`."
-            )
+        require_extra(
+            f"{self.model} is not a bundle, and exporting it", ", or give a bundle folder made by `tolka export`"
+        )
+
+
+def require_extra(work: str, otherwise: str = "") -> None:
+    if missing := next((name for name in _EXPORT_EXTRA if find_spec(name) is None), None):
+        raise SetupError(
+            f"{work} needs {missing}, which is not installed. Run `pip install 'tolka[export]'`{otherwise}."
+        )
 
 
 def _exit_with_parent() -> None:

@@ -2,12 +2,11 @@
 
 from typing import TypeVar
 
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, Message
 
-from tolka.protos import translator_pb2 as pb
 from tolka.service.errors import InvalidRequestError
 
-Asked = TypeVar("Asked", pb.TranslateRequest, pb.TranslateFileRequest)
+Asked = TypeVar("Asked", bound=Message)
 
 _VARINT, _LENGTH_DELIMITED = 0, 2
 _FIXED_BYTES = {1: 8, 5: 4}  # by wire type

@@ -32,7 +32,7 @@ _SAFETY_HEADERS = {
     "Server": "Tolka",
 }
 _CORS_HEADERS = {
-    "Access-Control-Allow-Headers": "Authorization, Content-Type, X-Api-Key, X-Request-Id",
+    "Access-Control-Allow-Headers": "Authorization, Content-Type, X-Api-Key, X-Goog-Api-Key, X-Request-Id",
     "Access-Control-Expose-Headers": "X-Request-Id",
     "Vary": "Origin",
 }
@@ -66,16 +66,16 @@ def make_http_app(gate: Gate, settings: Settings, protocols: Sequence[HttpProtoc
     middlewares = [_only_for(Sites(settings, gate.keys.required), gate), _unrouted_as_json]
     app = web.Application(client_max_size=settings.max_message_bytes, middlewares=middlewares)
     app.on_response_prepare.append(partial(_add_headers, settings))
-    described = [*(endpoint for protocol in protocols for endpoint in protocol.endpoints), *_PROBES]
+    described = [*(each for protocol in protocols for each in protocol.endpoints if each.answer), *_PROBES]
     openapi = Endpoint("/openapi.json", "Describe the other endpoints", _openapi, dict)
     for protocol in (*protocols, HttpProtocol(lambda *_: described, [openapi], protocols[0].refuse)):
         api = protocol.api(gate, settings.limits)
-        for path, _, handle, _, body in protocol.endpoints:
-            method = "POST" if body else "GET"
-            handler = _guarded(gate, settings, f"{method} {path}", partial(handle, api), protocol.refuse)
+        for path, _, handle, _, body, methods in protocol.endpoints:
             # Clients join a base address, with or without its slash, to a path.
             for spelling in (path, f"/{path}", f"{path}/"):
-                app.router.add_route(method, spelling, handler)
+                for method in methods.split() or ["POST" if body else "GET"]:
+                    handler = _guarded(gate, settings, f"{method} {path}", partial(handle, api), protocol.refuse)
+                    app.router.add_route(method, spelling, handler)
                 if settings.cors_origins:
                     app.router.add_route("OPTIONS", spelling, _preflight)
 
@@ -115,7 +115,8 @@ def _only_for(sites: Sites, gate: Gate) -> Middleware:
 
     @web.middleware
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
-        if request.path in probes or not (objection := sites.objection(request.method, request.headers)):
+        asks_for_work = request.method == "POST" or (request.method == "GET" and "q" in request.query)
+        if request.path in probes or not (objection := sites.objection(asks_for_work, request.headers)):
             return await handler(request)
         reason, message = objection
         gate.metrics.refusals.labels(reason).inc()
@@ -147,7 +148,7 @@ async def _preflight(request: web.Request) -> web.Response:
 
 
 async def _health(quality: str, gate: Gate, request: web.Request) -> web.Response:
-    return json_response(Health(status=gate.state), 200 if getattr(gate, quality) else 503)
+    return json_response(Health(status="ok" if gate.ready else gate.state), 200 if getattr(gate, quality) else 503)
 
 
 _PROBES = (

@@ -5,6 +5,7 @@ Every body is UTF-8, whatever charset it names: some of Python's codecs take qua
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
 from aiohttp.helpers import parse_mimetype
@@ -14,8 +15,16 @@ MAX_FORM_FIELDS = 10_000
 
 _WHOLE_ESCAPES = re.compile(rb"(?s).{1,65536}[^%]*")
 _PART_NAME = re.compile(rb'(?im)^content-disposition:[^\r\n]*?;[ \t]*name="?([^";\r\n]*)')
+_FILE_NAME = re.compile(rb'(?im)^content-disposition:[^\r\n]*?;[ \t]*filename=(?:"([^"\r\n]*)|([^;\r\n]*))')
 _ENCODED_PART = re.compile(rb"(?im)^content-transfer-encoding:[ \t]*(?:base64|quoted-printable)")
 _MAX_PART_HEAD_BYTES = 4096
+
+
+class Upload(NamedTuple):
+    """A form's field `file`."""
+
+    name: str
+    content: bytes
 
 
 class TooManyValuesError(Exception):
@@ -47,7 +56,7 @@ def _unquoted(encoded: bytes) -> bytes:
     return b"".join(unquote_to_bytes(each[0]) for each in _WHOLE_ESCAPES.finditer(encoded.replace(b"+", b" ")))
 
 
-def _parts(body: bytes, boundary: str) -> Iterator[tuple[bytes, bytes]]:
+def _parts(body: bytes, boundary: str) -> Iterator[tuple[bytes, bytes | Upload]]:
     """aiohttp's reader obeys each part's charset, and goes through the body line by line on the event loop."""
     _, *parts, last = _split(b"\r\n" + body, b"\r\n--" + boundary.encode())
     if not boundary or not last.startswith(b"--"):
@@ -56,7 +65,9 @@ def _parts(body: bytes, boundary: str) -> Iterator[tuple[bytes, bytes]]:
         head, _, value = part.partition(b"\r\n\r\n")
         if len(head) > _MAX_PART_HEAD_BYTES or _ENCODED_PART.search(head) or not (name := _PART_NAME.search(head)):
             raise ValueError("not a field")
-        yield name[1], value
+        file = _FILE_NAME.search(head)
+        file_name = (file[1] or file[2] or b"").decode(errors="replace") if file else ""
+        yield name[1], Upload(file_name, value) if name[1] == b"file" else value
 
 
 def _split(body: bytes, separator: bytes) -> list[bytes]:
@@ -65,11 +76,11 @@ def _split(body: bytes, separator: bytes) -> list[bytes]:
     return body.split(separator)
 
 
-def _unlisted(pairs: Iterable[tuple[bytes, bytes]]) -> dict[str, object]:
+def _unlisted(pairs: Iterable[tuple[bytes, bytes | Upload]]) -> dict[str, object]:
     """A form's fields. One that is repeated becomes a list."""
-    fields: dict[str, list[str]] = {}
+    fields: dict[str, list[object]] = {}
     for name, value in pairs:
-        fields.setdefault(name.decode(), []).append(value.decode())
+        fields.setdefault(name.decode(), []).append(value if isinstance(value, Upload) else value.decode())
     return {name: values[0] if len(values) == 1 else values for name, values in fields.items()}
 
 

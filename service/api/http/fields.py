@@ -1,4 +1,4 @@
-"""Reads a request's fields from wherever LibreTranslate's clients put them: JSON, a form or the query string."""
+"""Reads a request's fields from wherever clients put them: JSON, a form or the query string."""
 
 import asyncio
 from functools import partial
@@ -14,6 +14,7 @@ from tolka.service.errors import InvalidRequestError
 
 AnyBody = TypeVar("AnyBody", bound=Body)
 
+_UNIONS = ("q", "text", "file")
 _BODY_SECONDS = 60
 _LARGEST_READ_ON_LOOP = 32 * 1024  # bytes
 
@@ -44,5 +45,9 @@ def validated(body: type[AnyBody], fields: dict[str, object]) -> AnyBody:
         if first["type"] == "missing":
             raise InvalidRequestError(f"The field {name} is missing or empty.") from None
         # A union's message names only its first choice.
-        expected = body.model_fields[name].description if name == "q" else f"{first['msg']}."
+        expected = body.model_fields[name].description if name in _UNIONS else f"{first['msg']}."
         raise InvalidRequestError(f"The field {name} is not valid. {expected}") from None
+
+
+def listed(texts: str | list[str]) -> list[str]:
+    return [texts] if isinstance(texts, str) else texts

@@ -3,24 +3,23 @@
 import asyncio
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from aiohttp import web
 from pydantic_core import to_json
 
-from tolka.service.api.gate import Gate
+from tolka.service.api.foreign import refuse_if_all_unserved
 from tolka.service.api.http import schemas
-from tolka.service.api.http.bodies import TooManyValuesError
+from tolka.service.api.http.api import Api
 from tolka.service.api.http.endpoints import Endpoint, HttpProtocol, json_response
-from tolka.service.api.http.fields import AnyBody, read_fields, validated
+from tolka.service.api.http.fields import listed
 from tolka.service.api.http.language_list import named, served_languages
 from tolka.service.api.keys import key_in
-from tolka.service.errors import InvalidRequestError, status_of
+from tolka.service.errors import status_of
 from tolka.service.languages import PIVOT
-from tolka.service.messages import MAX_BEAM_SIZE, Explanation, Request, Translation, WarningKind
-from tolka.service.options import Limits
+from tolka.service.messages import MAX_BEAM_SIZE, Explanation, Request, Translation
 
 if TYPE_CHECKING:
     from tolka.service.pipeline.translator import AsyncTranslator
@@ -30,35 +29,36 @@ _WAIT_FOR_ROOM_SECONDS = 2.0
 _ATTENTION_DECIMALS = 3
 
 
-class _Api:
-    def __init__(self, gate: Gate, limits: Limits) -> None:
-        self._gate = gate
-        self._limits = limits
-
+class _Api(Api):
     async def translate(self, request: web.Request) -> web.Response:
         body, tenant = await self._read(request, schemas.TranslateBody)
-        translator = await self._gate.translator()
-        texts = [body.q] if isinstance(body.q, str) else body.q
-        translations = await translator.translate(
-            Request(
-                texts=texts,
-                target_language=body.target,
-                source_language=_unless_auto(body.source),
-                model=body.model or None,
-                beam_size=body.beam_size or None,
-                format=body.format,
-                glossary=body.glossary,
-                alternatives=min(body.alternatives, MAX_BEAM_SIZE - 1),  # LibreTranslate has no limit by default
-            ),
-            wait_for_room_seconds=_WAIT_FOR_ROOM_SECONDS,
-            tenant=tenant,
-        )
-        _refuse_if_all_unserved(translations)
+        alternatives = min(body.alternatives, MAX_BEAM_SIZE - 1)  # LibreTranslate has no limit by default
+        asked = replace(_request(body), texts=listed(body.q), format=body.format, alternatives=alternatives)
+        translations = await (await self._gate.translator()).translate(asked, None, _WAIT_FOR_ROOM_SECONDS, tenant)
+        refuse_if_all_unserved(translations)
         return json_response(_translated(body, translations))
+
+    async def translate_file(self, request: web.Request) -> web.Response:
+        body, tenant = await self._read(request, schemas.FileBody)
+        held = await self._translate_upload(body.file, _request(body), tenant, None)
+        scheme = "https" if request.headers.get("X-Forwarded-Proto") == "https" else request.scheme
+        url = f"{scheme}://{request.host}/download_file/{held.id}?token={held.secret}"
+        warnings = list(held.translation.result().warnings) or None
+        return json_response(schemas.FileTranslated(translated_file_url=url, warnings=warnings))
+
+    async def download_file(self, request: web.Request) -> web.Response:
+        """These clients follow the address as it is, so its token stands in for the key."""
+        key, token = request.query.get("api_key") or key_in(request.headers), request.query.get("token", "")
+        if key or not token:
+            tenant = self._gate.authenticate(key)
+            held = self._gate.documents.find(request.match_info["id"], lambda held: held.tenant == tenant)
+        else:
+            held = self._gate.documents.find(request.match_info["id"], lambda held: held.has_secret(token))
+        return await self._download(held)
 
     async def detect(self, request: web.Request) -> web.Response:
         body, _ = await self._read(request, schemas.DetectBody)
-        detections = await (await self._gate.translator()).detect(body.q)
+        detections = await (await self._gate.translator()).detect("\n".join(listed(body.q)))
         return json_response([_detected(each.language, each.confidence) for each in detections])
 
     async def explain(self, request: web.Request) -> web.Response:
@@ -81,36 +81,16 @@ class _Api:
             )
         )
 
-    async def _read(self, request: web.Request, body: type[AnyBody]) -> tuple[AnyBody, int | None]:
-        """With the caller's tenant."""
-        try:
-            fields = await read_fields(request, self._limits.max_values)
-        except TooManyValuesError:
-            raise self._gate.refuse_too_many_values(self._limits) from None
-        except web.HTTPRequestEntityTooLarge:
-            self._gate.metrics.refusals.labels("too_many_bytes").inc()
-            raise InvalidRequestError(
-                f"The request is too large: the limit is {self._limits.max_request_bytes} bytes of text. "
-                "Send it in parts."
-            ) from None
-        key = str(fields.pop("api_key", ""))
-        tenant = self._gate.authenticate(key or key_in(request.headers))
-        return validated(body, fields), tenant
+
+def _request(body: schemas.ChoicesBody) -> Request:
+    named = body.model or None, body.beam_size or None
+    return Request(
+        [], body.target, _unless_auto(body.source), *named, glossary=body.glossary, glossary_id=body.glossary_id
+    )
 
 
 def _unless_auto(source: str) -> str | None:
     return None if source.lower() == "auto" else source
-
-
-def _refuse_if_all_unserved(translations: Sequence[Translation]) -> None:
-    """These clients read no warnings, and would show the untouched text as a translation."""
-    reasons = [
-        next((each.message for each in translation.warnings if each.kind is WarningKind.UNSERVED_LANGUAGE), None)
-        for translation in translations
-        if translation.detection_confidence  # it has words
-    ]
-    if reasons and all(reasons):
-        raise InvalidRequestError(f"{reasons[0]} If that is wrong, name its language in `source`.")
 
 
 def _detected(language: str, confidence: float) -> schemas.DetectedLanguage:
@@ -169,6 +149,8 @@ PROTOCOL = HttpProtocol(
     _Api,
     (
         Endpoint("/translate", "Translate texts", _Api.translate, schemas.Translated, schemas.TranslateBody),
+        Endpoint("/translate_file", "Translate a file", _Api.translate_file, schemas.FileTranslated, schemas.FileBody),
+        Endpoint("/download_file/{id}", "Fetch a translated file", _Api.download_file),
         Endpoint("/detect", "Name a text's language", _Api.detect, list[schemas.DetectedLanguage], schemas.DetectBody),
         Endpoint("/explain", "Show alignment and attention", _Api.explain, schemas.Explained, schemas.ExplainBody),
         Endpoint("/languages", "List every source and target language", _Api.languages, list[schemas.ServedLanguage]),

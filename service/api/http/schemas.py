@@ -3,11 +3,12 @@
 from enum import StrEnum
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, InstanceOf, WithJsonSchema
 from pydantic.alias_generators import to_camel
 
+from tolka.service.api.http.bodies import Upload
 from tolka.service.messages import TranslationWarning
-from tolka.service.text.formats import TEXT_FORMATS
+from tolka.service.text.formats import TEXT_FORMATS, Format
 
 TextFormat = StrEnum("TextFormat", [each.name for each in TEXT_FORMATS])  # type: ignore[misc]
 
@@ -15,6 +16,12 @@ Required = Annotated[str, Field(min_length=1)]
 # Without `fail_fast`, an error is made for each wrong item.
 Texts = Annotated[list[str], Field(min_length=1, fail_fast=True)]
 Terms = Annotated[dict[str, str], Field(fail_fast=True)]
+Query = Annotated[Required | Texts, Field(description="Give a text, or a list of texts.")]
+File = Annotated[
+    InstanceOf[Upload],
+    WithJsonSchema({"type": "string", "format": "binary"}),
+    Field(description="Send one file, in a multipart form."),
+]
 Weights = list[list[list[list[float]]]]
 
 
@@ -26,19 +33,27 @@ class KeyedBody(Body):
     api_key: str = Field("", description="Needed if the server has keys. `Authorization: Bearer` does as well.")
 
 
-class TranslateBody(KeyedBody):
-    q: Required | Texts = Field(description="Give a text, or a list of texts.")
+class ChoicesBody(KeyedBody):
     source: Required = Field(description="A language tag, or `auto` to detect it.")
     target: Required = Field(description="A language tag.")
-    format: TextFormat = TextFormat("text")
-    alternatives: int = Field(0, ge=0, description="How many other translations to add, at most.")
     model: str = Field("", description="A loaded model's name. By default, chosen by the language pair.")
     beam_size: int = Field(0, ge=0, description="From 1 (greedy) to 8. By default, the server's.")
     glossary: Terms = Field({}, description="Terms, each with the text that it is to come out as.")
+    glossary_id: str = Field("", description="The name of a glossary that the server has loaded.")
+
+
+class TranslateBody(ChoicesBody):
+    q: Query
+    format: TextFormat = TextFormat("text")
+    alternatives: int = Field(0, ge=0, description="How many other translations to add, at most.")
+
+
+class FileBody(ChoicesBody):
+    file: File
 
 
 class DetectBody(KeyedBody):
-    q: Required = Field(description="Give one text.")
+    q: Query
 
 
 class ExplainBody(KeyedBody):
@@ -71,6 +86,11 @@ class Translated(Answer):
     warnings: list[TranslationWarning] | list[list[TranslationWarning]] | None = Field(
         default=None, description="Present when there are any."
     )
+
+
+class FileTranslated(Answer):
+    translated_file_url: str
+    warnings: list[TranslationWarning] | None = Field(default=None, description="Present when there are any.")
 
 
 class Link(Answer):
@@ -128,13 +148,13 @@ class FrontendSettings(Answer):
     language: DefaultLanguages
     frontend_timeout: int = Field(default=300, description="Milliseconds to wait after a keystroke.")
     suggestions: bool = False
-    files_translation: bool = False
-    supported_files_format: list[str] = []
+    files_translation: bool = True
+    supported_files_format: list[str] = [extension for each in Format for extension in each.extensions]
     formats: list[ServedFormat] = [ServedFormat(name=each.value, **vars(each)) for each in TEXT_FORMATS]
 
 
 class Health(Answer):
-    status: str = Field(description="`loading`, `ready`, `stopping` or `failed`.")
+    status: str = Field(description="`loading`, `ok`, `stopping` or `failed`.")
 
 
 class Failure(Answer):

@@ -14,12 +14,13 @@ class Sites:
         is_open = not has_keys and not settings.tls_cert
         self._checks_host = "*" not in self._names and bool(self._names or (is_open and _is_loopback(settings.host)))
 
-    def objection(self, method: str, headers: Mapping[str, str]) -> tuple[str, str] | None:
+    def objection(self, asks_for_work: bool, headers: Mapping[str, str]) -> tuple[str, str] | None:
         """The reason to count and the message to give, if the request is to be refused."""
-        host, origin = headers.get("Host", ""), headers.get("Origin")
+        host, fetch_site = headers.get("Host", ""), headers.get("Sec-Fetch-Site")
+        origin = headers.get("Origin") or ("null" if fetch_site == "cross-site" else None)  # an image names none
         if self._checks_host and not self._is_own(_name_in(host)):
             return "foreign_host", "This server does not answer to that host name. Start it with --allowed-host NAME."
-        if method == "POST" and origin and not self._may_post(origin, host, headers.get("Sec-Fetch-Site")):
+        if asks_for_work and origin and not self._may_post(origin, host, fetch_site):
             return "foreign_origin", "Pages of that site may not call this server. Start it with --cors-origin SITE."
         return None
 

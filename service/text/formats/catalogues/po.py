@@ -12,7 +12,7 @@ from babel.plural import to_gettext
 from tolka.service.errors import InvalidRequestError
 from tolka.service.text.document import Document
 from tolka.service.text.formats.catalogues.message import Messages
-from tolka.service.text.formats.catalogues.mnemonics import marks_in, unmarked
+from tolka.service.text.formats.catalogues.mnemonics import unmarked, uses_mnemonics
 from tolka.service.text.formats.catalogues.plurals import LARGE_ONE, SAMPLES, needs_the_count
 from tolka.service.text.formats.splicing import Edit, line_at, line_end_of, malformed, spliced
 from tolka.service.text.rules import rules_for
@@ -29,7 +29,7 @@ _ESCAPES = {code: f"\\{code:03o}" for code in range(32)} | str.maketrans(
 
 
 @dataclass
-class _Entry:
+class Entry:
     start: int = -1  # of its first keyword, or of the comment that gives its previous text
     flags: re.Match[str] | None = None
     fields: dict[str, str] = field(default_factory=dict)
@@ -46,7 +46,7 @@ class _Entry:
 
 
 def read(text: str, splitter: Splitter) -> Document:
-    entries, messages, newline = list(_entries(text)), Messages(splitter), line_end_of(text)
+    entries, messages, newline = list(entries_of(text)), Messages(splitter), line_end_of(text)
     header = next((each for each in entries if each.is_header), None)
     entries = [each for each in entries if each is not header]
     lines = header.fields.get("msgstr", "").splitlines() if header else []
@@ -66,22 +66,22 @@ def read(text: str, splitter: Splitter) -> Document:
         wanted["Plural-Forms"] = _plural_forms(tag)
         samples = _samples(wanted["Plural-Forms"])
     edits = [] if wanted.items() <= stated.items() else [_header(header, stated | wanted, newline)]
-    marks = marks_in(entry.fields["msgid"] for entry in entries)
+    marks = uses_mnemonics(entry.fields["msgid"] for entry in entries)
     for entry in entries:
         if not entry.is_translated:
             edits += [*_as_fuzzy(entry, newline), _translation(entry, messages, samples, marks, newline)]
     return spliced(text, edits)
 
 
-def _entries(text: str) -> Iterator[_Entry]:
-    entry = _Entry()
+def entries_of(text: str) -> Iterator[Entry]:
+    entry = Entry()
     for token in _TOKEN.finditer(text):
         comment, keyword, strings, stray = token.groups()
         if entry.end >= 0 and not (keyword or "").startswith("msgstr["):
             yield entry
-            entry = _Entry()
+            entry = Entry()
         if comment:
-            entry = _Entry() if comment.startswith("#~") else entry
+            entry = Entry() if comment.startswith("#~") else entry
             entry.flags = token if comment.startswith("#,") else entry.flags
             entry.start = token.start(1) if comment.startswith("#|") and entry.start < 0 else entry.start
             continue
@@ -120,23 +120,23 @@ def _samples(plural_forms: str) -> list[int | None]:
         return []
 
 
-def _header(header: _Entry | None, fields: dict[str, str], newline: str) -> Edit:
+def _header(header: Entry | None, fields: dict[str, str], newline: str) -> Edit:
     written = "msgstr " + _quoted("".join(f"{name}: {value}\n" for name, value in fields.items() if name), newline)
     if header:
         return Edit(header.translation_start, header.end, [written])
     return Edit(0, 0, [f'msgid ""{newline}{written}{newline}{newline}'])
 
 
-def _as_fuzzy(entry: _Entry, newline: str) -> list[Edit]:
+def _as_fuzzy(entry: Entry, newline: str) -> list[Edit]:
     if not entry.flags:
         return [Edit(entry.start, entry.start, [f"#, fuzzy{newline}"])]
     after_mark = entry.flags.start(1) + len("#,")
     return [] if "fuzzy" in entry.flags[1] else [Edit(after_mark, after_mark, [" fuzzy,"])]
 
 
-def _translation(entry: _Entry, messages: Messages, samples: list[int | None], marks: set[str], newline: str) -> Edit:
+def _translation(entry: Entry, messages: Messages, samples: list[int | None], marks: bool, newline: str) -> Edit:
     def translated(source: str, messages: Messages) -> Document:
-        text, marked = unmarked(source, marks)
+        text, marked = unmarked(source) if marks else (source, str)
         return messages.translated(text, lambda translation: _quoted(marked(translation), newline))
 
     singular, plural = entry.fields["msgid"], entry.fields.get("msgid_plural")

@@ -1,0 +1,140 @@
+"""Parallel text: two files of lines, or one of TSV, TMX, .po or XLIFF."""
+
+import html
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from tolka.service.errors import InvalidRequestError
+from tolka.service.languages import parse_tag, read_tag
+from tolka.service.text import detection
+from tolka.service.text.formats.catalogues import po
+from tolka.service.text.formats.xml_tree import Element, parse
+
+Pair = tuple[str, str]
+
+_JUDGED_LINES = 100
+
+
+def from_lines(source: str, reference: str, paths: tuple[Path, Path]) -> list[Pair]:
+    sources, references = _lines(source), _lines(reference)
+    if len(sources) != len(references):
+        raise InvalidRequestError(
+            f"{paths[0]} has {len(sources):,} lines, and {paths[1]} has {len(references):,}. "
+            "Each line of one must be the translation of that line of the other."
+        )
+    return _usable(zip(sources, references, strict=True), paths[0])
+
+
+def from_file(text: str, path: Path, languages: Pair) -> list[Pair]:
+    if not (read := _READERS.get(path.suffix.lower())):
+        raise InvalidRequestError(f"{path} has an unknown extension. A corpus is one of {' '.join(_READERS)}.")
+    try:
+        pairs = list(read(text, languages))
+    except InvalidRequestError as error:
+        raise InvalidRequestError(f"{path}: {error}") from None
+    return _usable(pairs, path)
+
+
+def check_languages(pairs: list[Pair], languages: Pair) -> None:
+    """A side is refused if most of its longer lines are plainly in one other language."""
+    for side, (flag, tag) in enumerate(zip(("--from", "--to"), languages, strict=True)):
+        spread = [pair[side] for pair in pairs[:: max(1, len(pairs) // (4 * _JUDGED_LINES))]]
+        lines = sorted(spread, key=len)[-min(_JUDGED_LINES, (len(spread) + 1) // 2) :]
+        others = Counter(detection.detect(line)[0].language for line in lines if detection.is_plainly_not(line, tag))
+        for language, count in others.most_common(1):
+            if 2 * count > len(lines):
+                raise InvalidRequestError(
+                    f"The {('source', 'reference')[side]} text seems to be in '{language}', but {flag} is {tag}. "
+                    "Check the languages and the order of the files, or give --trust-languages."
+                )
+
+
+def _lines(text: str) -> list[str]:
+    return re.split(r"\r\n|[\r\n]", text.rstrip()) if text.strip() else []
+
+
+def _usable(pairs: Iterable[Pair], path: Path) -> list[Pair]:
+    if not (
+        found := [(source.strip(), target.strip()) for source, target in pairs if source.strip() and target.strip()]
+    ):
+        raise InvalidRequestError(f"The corpus {path} is empty: it has no text with a translation.")
+    return found
+
+
+def _tsv(text: str, languages: Pair) -> Iterator[Pair]:
+    for number, line in enumerate(re.split(r"\r\n|[\r\n]", text), 1):
+        source, *rest = (_unquoted(cell) for cell in line.split("\t"))
+        if any(rest[1:]) or (source.strip() and not rest):
+            raise InvalidRequestError(f"Line {number} is not a text, a tab and its translation.")
+        is_heading = number == 1 and (source.lower() == "source" or _is(source, languages[0]))
+        if rest and not is_heading:
+            yield source, rest[0]
+
+
+def _unquoted(cell: str) -> str:
+    """As a spreadsheet saves a cell that has quotes in it."""
+    return cell[1:-1].replace('""', '"') if '""' in cell and re.fullmatch(r'"(?:[^"]|"")*+"', cell) else cell
+
+
+def _po(text: str, languages: Pair) -> Iterator[Pair]:
+    for entry in po.entries_of(text):
+        fields = entry.fields
+        if entry.is_header:
+            stated = re.search(r"(?m)^Language: *([\w-]+)", fields.get("msgstr", ""))
+            _expect(stated[1] if stated else "", languages[1], "--to")
+        elif not (entry.flags and "fuzzy" in entry.flags[1]):
+            forms = [text for name, text in fields.items() if name.startswith("msgstr")]
+            if "msgid_plural" not in fields or len(forms) > 1:
+                yield fields["msgid"], forms[0]
+            if "msgid_plural" in fields:
+                yield fields["msgid_plural"], forms[-1]
+
+
+def _tmx(text: str, languages: Pair) -> Iterator[Pair]:
+    seen: set[str] = set()
+    for unit in parse(text, "TMX").descendants("tu"):
+        segments = {each.get("xml:lang") or each.get("lang"): each.child("seg") for each in unit.descendants("tuv")}
+        seen.update(segments)
+        source, target = (
+            next((each for tag, each in segments.items() if _is(tag, wanted)), None) for wanted in languages
+        )
+        if source and target:
+            yield _words(source), _words(target)
+    for wanted in languages:
+        if seen and not any(_is(tag, wanted) for tag in seen):
+            raise InvalidRequestError(f"It has no text in {wanted}, only in {', '.join(sorted(seen))[:200]}.")
+
+
+def _xliff(text: str, languages: Pair) -> Iterator[Pair]:
+    root = parse(text, "XLIFF")
+    for file in root.descendants("file"):
+        _expect(file.get("source-language") or root.get("srcLang"), languages[0], "--from")
+        _expect(file.get("target-language") or root.get("trgLang"), languages[1], "--to")
+        for unit in file.descendants("trans-unit", "segment"):
+            source, target = unit.child("source"), unit.child("target")
+            state = unit.get("state") or (target.get("state") if target else "")
+            if source and target and not state.startswith(("new", "needs-", "initial")):
+                yield _words(source), _words(target)
+
+
+def _words(element: Element) -> str:
+    def part(each: str | Element) -> str:
+        if isinstance(each, str):
+            return html.unescape(each)
+        return each.outer[len("<![CDATA[") : -len("]]>")] if each.outer.startswith("<![") else _words(each)
+
+    return "".join(map(part, element.content()))
+
+
+def _is(tag: str, wanted: str) -> bool:
+    return bool((found := parse_tag(tag)) and found.spoken == read_tag(wanted).spoken)
+
+
+def _expect(stated: str, wanted: str, flag: str) -> None:
+    if parse_tag(stated) and not _is(stated, wanted):
+        raise InvalidRequestError(f"It says that its language is {stated}, but {flag} is {wanted}.")
+
+
+_READERS = {".tsv": _tsv, ".tmx": _tmx, ".po": _po, ".xlf": _xliff, ".xliff": _xliff}

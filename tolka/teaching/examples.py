@@ -1,0 +1,88 @@
+"""From pairs of texts to what a model is to learn: sentences as a server would show them to it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from tolka.model.checkpoint import Checkpoint
+from tolka.model.training.batches import Example
+from tolka.service.pipeline.routing import Hop
+from tolka.service.text.chunks import TAGS, literal, text_of
+from tolka.service.text.document import Document, Group
+from tolka.service.text.formats import Format
+from tolka.service.text.rules import rules_for
+from tolka.service.text.split.boundaries import sentence_starts
+from tolka.service.text.split.folding import fold
+from tolka.service.text.split.passages import SentenceSplitter
+from tolka.service.text.split.sentences import Sentence
+from tolka.teaching.corpus import Pair
+
+_LONGEST = 256  # tokens, as in a bundle
+
+
+@dataclass
+class _Vocabulary:
+    checkpoint: Checkpoint
+
+    def __post_init__(self) -> None:
+        self.max_tokens = min(_LONGEST, self.checkpoint.model.config.max_positions) // 2
+        self.can_spell = self.checkpoint.tokenizer.can_spell
+
+    def count_tokens(self, text: str) -> int:
+        return len(self.checkpoint.tokenizer.encode(text))
+
+
+def examples_of(pairs: Sequence[Pair], checkpoint: Checkpoint, hop: Hop) -> list[list[Example]]:
+    """For each pair. One has none if its sides differ in their sentences or their protected spans."""
+    vocabulary, tokenizer, tokens = _Vocabulary(checkpoint), checkpoint.tokenizer, checkpoint.tokens
+    splitter, forced = (
+        SentenceSplitter(vocabulary, hop.source.tag, hop.target.tag, {}),
+        (tokens.start, *hop.target.target_prefix),
+    )
+
+    def of_pair(source: str, target: str) -> Iterator[Example]:
+        for sentence, translation in _paired(Format.TEXT.read(source, splitter), target, hop.target.tag):
+            if masked := _masked_like(sentence, translation):
+                masked = text_of(fold([literal(masked)], vocabulary))
+                written = [token for token, _, _ in tokenizer.encode_target_with_offsets(masked)]
+                read = (*hop.source_prefix, *tokenizer.encode(sentence.masked.text), tokens.end)
+                if len(written) + len(forced) < 2 * vocabulary.max_tokens:
+                    yield Example(read, forced, (*written, tokens.end))
+
+    return [list(of_pair(*pair)) for pair in pairs]
+
+
+def _paired(document: Document, target: str, language: str) -> list[tuple[Sentence, str]]:
+    parts = list(_flat(document))
+    sentences = [each for each in parts if isinstance(each, Sentence)]
+    if not sentences:
+        return []
+    # What the model is not shown at the edges, such as a bullet, is not for it to write either.
+    before = "".join(map(str, parts[: parts.index(sentences[0])])).strip()
+    after = "".join(map(str, parts[parts.index(sentences[-1]) + 1 :])).strip()
+    target = " ".join(target.removeprefix(before).removesuffix(after).split())
+    starts = sentence_starts(target, rules_for(language)) if len(sentences) > 1 else ()
+    translations = [target[start:end].strip() for start, end in pairwise([0, *starts, len(target)])]
+    return list(zip(sentences, translations, strict=True)) if len(translations) == len(sentences) else []
+
+
+def _flat(document: Document) -> Iterator[object]:
+    for part in document:
+        yield from _flat(part.parts) if isinstance(part, Group) else [part]
+
+
+def _masked_like(sentence: Sentence, translation: str) -> str | None:
+    """With the sentence's stand-ins, and without its tags."""
+    masked, pieces = sentence.masked, [translation]  # every other piece is a stand-in, and is not searched again
+    for name, stand_in in sorted(masked.stand_ins.items(), key=lambda each: -len(str(each[1].chunk.raw))):
+        raw = stand_in.chunk.raw
+        at = next((at for at in range(0, len(pieces), 2) if isinstance(raw, str) and raw in pieces[at]), None)
+        if at is None:
+            return None
+        before, _, after = pieces[at].partition(str(raw))
+        pieces[at : at + 1] = before + " " * before[-1:].isalnum(), name, " " * after[:1].isalnum() + after
+    for at in range(0, len(pieces), 2):
+        for tag in (mark.chunk.raw for mark in masked.marks if mark.chunk.kind in TAGS):
+            pieces[at] = pieces[at].replace(str(tag), "")
+        pieces[at] = sentence.context.target.lower(pieces[at]) if masked.upper_case else pieces[at]
+    return "".join(pieces)
