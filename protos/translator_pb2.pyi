@@ -114,6 +114,7 @@ class TranslateRequest(_message.Message):
     GLOSSARY_FIELD_NUMBER: _builtins.int
     ALTERNATIVES_FIELD_NUMBER: _builtins.int
     GLOSSARY_ID_FIELD_NUMBER: _builtins.int
+    ALIGNMENT_FIELD_NUMBER: _builtins.int
     source_language: _builtins.str
     """A language tag such as "en", "EN" or "en-GB". Empty: detected, text by text."""
     target_language: _builtins.str
@@ -128,6 +129,8 @@ class TranslateRequest(_message.Message):
     """How many other translations to add to each, at most. Widens the beam if need be. Not for TranslateStream."""
     glossary_id: _builtins.str
     """The name of a glossary that the server has loaded, or several parted by commas. "glossary" overrules them."""
+    alignment: _builtins.bool
+    """Whether to link each translation's words to its source's. It takes a second pass. Not for TranslateStream."""
     @_builtins.property
     def texts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Each may be anything from a word to a document."""
@@ -148,10 +151,11 @@ class TranslateRequest(_message.Message):
         glossary: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         alternatives: _builtins.int = ...,
         glossary_id: _builtins.str = ...,
+        alignment: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alternatives", b"alternatives", "beam_size", b"beam_size", "format", b"format", "glossary", b"glossary", "glossary_id", b"glossary_id", "model", b"model", "source_language", b"source_language", "target_language", b"target_language", "texts", b"texts"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alignment", b"alignment", "alternatives", b"alternatives", "beam_size", b"beam_size", "format", b"format", "glossary", b"glossary", "glossary_id", b"glossary_id", "model", b"model", "source_language", b"source_language", "target_language", b"target_language", "texts", b"texts"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -193,6 +197,7 @@ class Translation(_message.Message):
     ALTERNATIVES_FIELD_NUMBER: _builtins.int
     SCORE_FIELD_NUMBER: _builtins.int
     DETECTION_CONFIDENCE_FIELD_NUMBER: _builtins.int
+    ALIGNMENT_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The translated text, with the source's layout and markup."""
     source_language: _builtins.str
@@ -209,6 +214,10 @@ class Translation(_message.Message):
     def alternatives(self) -> _containers.RepeatedCompositeFieldContainer[Global___Alternative]:
         """Other translations, best first."""
 
+    @_builtins.property
+    def alignment(self) -> _containers.RepeatedCompositeFieldContainer[Global___WordLink]:
+        """If asked for: the words of the translation that have a counterpart, by their places in the two whole texts."""
+
     def __init__(
         self,
         *,
@@ -218,10 +227,11 @@ class Translation(_message.Message):
         alternatives: _abc.Iterable[Global___Alternative] | None = ...,
         score: _builtins.float = ...,
         detection_confidence: _builtins.float | None = ...,
+        alignment: _abc.Iterable[Global___WordLink] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_detection_confidence", b"_detection_confidence", "detection_confidence", b"detection_confidence"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_detection_confidence", b"_detection_confidence", "alternatives", b"alternatives", "detection_confidence", b"detection_confidence", "score", b"score", "source_language", b"source_language", "text", b"text", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_detection_confidence", b"_detection_confidence", "alignment", b"alignment", "alternatives", b"alternatives", "detection_confidence", b"detection_confidence", "score", b"score", "source_language", b"source_language", "text", b"text", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__detection_confidence: _TypeAlias = _typing.Literal["detection_confidence"]  # noqa: Y015
     _WhichOneofArgType__detection_confidence: _TypeAlias = _typing.Literal["_detection_confidence", b"_detection_confidence"]  # noqa: Y015
@@ -478,6 +488,7 @@ class ExplainResponse(_message.Message):
     ENCODER_ATTENTION_FIELD_NUMBER: _builtins.int
     DECODER_ATTENTION_FIELD_NUMBER: _builtins.int
     CROSS_ATTENTION_FIELD_NUMBER: _builtins.int
+    ALIGNMENT_HEADS_FIELD_NUMBER: _builtins.int
     source: _builtins.str
     """The sentence, as the alignment's source ranges count it."""
     translation: _builtins.str
@@ -508,6 +519,10 @@ class ExplainResponse(_message.Message):
     def cross_attention(self) -> Global___Attention:
         """Target positions attending to source positions."""
 
+    @_builtins.property
+    def alignment_heads(self) -> _containers.RepeatedCompositeFieldContainer[Global___Head]:
+        """The heads of cross-attention that follow words, best first. Alignments come from these."""
+
     def __init__(
         self,
         *,
@@ -520,14 +535,41 @@ class ExplainResponse(_message.Message):
         encoder_attention: Global___Attention | None = ...,
         decoder_attention: Global___Attention | None = ...,
         cross_attention: Global___Attention | None = ...,
+        alignment_heads: _abc.Iterable[Global___Head] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["cross_attention", b"cross_attention", "decoder_attention", b"decoder_attention", "encoder_attention", b"encoder_attention"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alignment", b"alignment", "cross_attention", b"cross_attention", "decoder_attention", b"decoder_attention", "encoder_attention", b"encoder_attention", "source", b"source", "source_language", b"source_language", "source_tokens", b"source_tokens", "target_tokens", b"target_tokens", "translation", b"translation"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alignment", b"alignment", "alignment_heads", b"alignment_heads", "cross_attention", b"cross_attention", "decoder_attention", b"decoder_attention", "encoder_attention", b"encoder_attention", "source", b"source", "source_language", b"source_language", "source_tokens", b"source_tokens", "target_tokens", b"target_tokens", "translation", b"translation"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ExplainResponse: _TypeAlias = ExplainResponse  # noqa: Y015
+
+@_typing.final
+class Head(_message.Message):
+    """One head of attention."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LAYER_FIELD_NUMBER: _builtins.int
+    HEAD_FIELD_NUMBER: _builtins.int
+    layer: _builtins.int
+    """From 0."""
+    head: _builtins.int
+    """From 0, within its layer."""
+    def __init__(
+        self,
+        *,
+        layer: _builtins.int = ...,
+        head: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["head", b"head", "layer", b"layer"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Head: _TypeAlias = Head  # noqa: Y015
 
 @_typing.final
 class WordLink(_message.Message):

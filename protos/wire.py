@@ -53,7 +53,13 @@ def decode_request(message: pb.TranslateRequest) -> Request:
 def encode_translations(translations: Iterable[Translation]) -> pb.TranslateResponse:
     def encode(translation: Translation) -> pb.Translation:
         others = [_as(pb.Alternative, each) for each in translation.alternatives]
-        return _as(pb.Translation, translation, warnings=_encode_warnings(translation), alternatives=others)
+        return _as(
+            pb.Translation,
+            translation,
+            warnings=_encode_warnings(translation),
+            alternatives=others,
+            alignment=_encode_links(translation),
+        )
 
     return pb.TranslateResponse(translations=map(encode, translations))
 
@@ -62,7 +68,14 @@ def decode_translations(response: pb.TranslateResponse) -> list[Translation]:
     def decode(message: pb.Translation) -> Translation:
         others = tuple(_as(Alternative, each) for each in message.alternatives)
         unset = {} if message.HasField("detection_confidence") else {"detection_confidence": None}
-        return _as(Translation, message, warnings=_decode_warnings(message), alternatives=others, **unset)
+        return _as(
+            Translation,
+            message,
+            warnings=_decode_warnings(message),
+            alternatives=others,
+            alignment=_decode_links(message),
+            **unset,
+        )
 
     return list(map(decode, response.translations))
 
@@ -93,9 +106,23 @@ def _decode_warnings(bearer: pb.Translation | pb.Piece) -> tuple[TranslationWarn
     return tuple(TranslationWarning(WarningKind(each.kind), each.message) for each in bearer.warnings)
 
 
+def _encode_links(bearer: Translation | Explanation) -> list[pb.WordLink]:
+    return [_as(pb.WordLink, link) for link in bearer.alignment]
+
+
+def _decode_links(bearer: pb.Translation | pb.ExplainResponse) -> tuple[WordLink, ...]:
+    return tuple(_as(WordLink, link) for link in bearer.alignment)
+
+
 def encode_explanation(explanation: Explanation) -> pb.ExplainResponse:
-    links = [_as(pb.WordLink, link) for link in explanation.alignment]
-    message = _as(pb.ExplainResponse, explanation, alignment=links, **dict.fromkeys(_ATTENTIONS))
+    heads = [pb.Head(layer=layer, head=head) for layer, head in explanation.alignment_heads]
+    message = _as(
+        pb.ExplainResponse,
+        explanation,
+        alignment=_encode_links(explanation),
+        alignment_heads=heads,
+        **dict.fromkeys(_ATTENTIONS),
+    )
     for name in _ATTENTIONS:
         _fill_attention(getattr(message, name), getattr(explanation, name))
     return message
@@ -104,8 +131,8 @@ def encode_explanation(explanation: Explanation) -> pb.ExplainResponse:
 def decode_explanation(message: pb.ExplainResponse) -> Explanation:
     tokens = {name: tuple(getattr(message, name)) for name in ("source_tokens", "target_tokens")}
     weights = {name: _decode_attention(getattr(message, name)) for name in _ATTENTIONS}
-    links = tuple(_as(WordLink, link) for link in message.alignment)
-    return _as(Explanation, message, alignment=links, **tokens, **weights)
+    heads = tuple((each.layer, each.head) for each in message.alignment_heads)
+    return _as(Explanation, message, alignment=_decode_links(message), alignment_heads=heads, **tokens, **weights)
 
 
 def _fill_attention(message: pb.Attention, weights: "NDArray[np.float32]") -> None:

@@ -54,6 +54,7 @@ class Request:
     glossary: Mapping[str, str] = field(default_factory=dict)
     alternatives: int = 0  # how many other translations to add, at most; widens the beam if need be
     glossary_id: str | None = None  # one that the server has loaded; `glossary` overrules it
+    alignment: bool = False
 
     def check(self) -> None:
         names = self.target_language, self.source_language, self.model, self.glossary_id
@@ -80,6 +81,7 @@ class Translation:
     alternatives: tuple[Alternative, ...] = ()
     score: float = 0.0  # log-probability per token, averaged over sentences
     detection_confidence: float | None = None  # 0 to 1; None when the caller named the language
+    alignment: "tuple[WordLink, ...]" = ()  # if it was asked for
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,3 +140,4 @@ class Explanation:
     encoder_attention: "NDArray[np.float32]"  # (layers, heads, source, source)
     decoder_attention: "NDArray[np.float32]"  # (layers, heads, target, target)
     cross_attention: "NDArray[np.float32]"  # (layers, heads, target, source)
+    alignment_heads: tuple[tuple[int, int], ...] = ()  # the layers and heads of cross-attention that follow words

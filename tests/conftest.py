@@ -21,6 +21,8 @@ EXPORTER_CODE = (
 
 
 def pytest_configure(config):
+    if float(os.environ.get("HF_HUB_ETAG_TIMEOUT", 0)) > 300:  # one of many days overflows a slow connection's poll
+        os.environ["HF_HUB_ETAG_TIMEOUT"] = "300"
     os.environ["TOLKA_CACHE_DIR"] = str(
         config.cache.mkdir("tolka")
     )  # kernels are compiled once, and not into the user's

@@ -23,6 +23,7 @@ class Choices(TypedDict, total=False):
     glossary: Mapping[str, str] | None
     glossary_id: str | None  # one that the server has loaded
     alternatives: int
+    alignment: bool
 
 
 def make_request(
@@ -36,6 +37,7 @@ def make_request(
     glossary: Mapping[str, str] | None = None,
     glossary_id: str | None = None,
     alternatives: int = 0,
+    alignment: bool = False,
 ) -> Request:
     """Also refuses what protobuf could not carry, so that a call fails alike in process and through a client."""
     listed = [texts] if isinstance(texts, str) else list(texts)
@@ -44,7 +46,16 @@ def make_request(
     )
     _check_format(format, TEXT_FORMATS)
     request = Request(
-        listed, to, source or None, model or None, beam_size, format, glossary or {}, alternatives, glossary_id
+        listed,
+        to,
+        source or None,
+        model or None,
+        beam_size,
+        format,
+        glossary or {},
+        alternatives,
+        glossary_id,
+        bool(alignment),
     )
     request.check()
     return request

@@ -13,7 +13,7 @@ from tolka.model.training.batches import Example, as_batch, by_length, endless
 from tolka.model.training.loss import mean_loss, summed_loss
 from tolka.model.transformer import Transformer
 
-_SMOOTHING = 0.1
+_SMOOTHING = 0.01  # the usual 0.1 makes a model less sure of everything, and a server would take that for doubt
 _WARM_UP_STEPS = 10
 _SMALLEST_SCALE = 0.01
 _MOST_EPOCHS = 8

@@ -50,11 +50,11 @@ class Documents:
         held = Held(name, tenant, size_bytes + _OVERHEAD_BYTES, asyncio.create_task(translate()))
         held.translation.add_done_callback(partial(self._finish, held))
         self._held[held.id] = held
-        self._timers[held.id] = asyncio.get_running_loop().call_later(self._lifetime_seconds, self._drop, held)
+        self._timers[held.id] = asyncio.get_running_loop().call_later(self._lifetime_seconds, self.drop, held)
         try:
             await self.result(held, patience_seconds)
         except BaseException:
-            self._drop(held)
+            self.drop(held)
             raise
         return held
 
@@ -81,7 +81,7 @@ class Documents:
             for each in among:
                 if lacking > 0 and each.is_spent:
                     lacking -= each.size_bytes
-                    self._drop(each)
+                    self.drop(each)
             if lacking > 0:
                 raise OverloadedError("The server holds too many documents. Download yours, or try again later.")
 
@@ -91,7 +91,7 @@ class Documents:
         else:
             held.size_bytes = len(translation.result().content) + _OVERHEAD_BYTES
 
-    def _drop(self, held: Held) -> None:
+    def drop(self, held: Held) -> None:
         held.translation.cancel()
         if self._held.pop(held.id, None):
             self._timers.pop(held.id).cancel()

@@ -13,6 +13,8 @@ from tolka.service.messages import Request
 from tolka.service.options import Limits
 from tolka.service.telemetry.metrics import Metrics
 
+MAX_ALIGNED_BYTES = 128 * 1024  # its links take a hundred times as much memory
+
 _TEXT_OVERHEAD_BYTES = 24  # even the shortest sentence has a prefix, and some steps to take
 _GLOSSARY_BYTES_PER_WORK = 16  # a glossary is only indexed, which is far quicker than translating
 _SHORT_BYTES = 640  # of work: a chat message
@@ -140,6 +142,11 @@ class Admission:
             raise InvalidRequestError(
                 f"The request has {text_bytes + glossary_bytes} bytes of text, and the limit is "
                 f"{self._limits.max_request_bytes} (--max-request-bytes). Send it in parts."
+            )
+        if self._limits and request.alignment and text_bytes > MAX_ALIGNED_BYTES:
+            self._metrics.refusals.labels("too_many_bytes").inc()
+            raise InvalidRequestError(
+                f"An alignment is given for up to {MAX_ALIGNED_BYTES} bytes. Send the text in parts."
             )
         return text_bytes, glossary_bytes
 

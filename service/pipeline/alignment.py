@@ -31,7 +31,9 @@ async def explain(model: ServedModel, hop: Hop, caller: Caller, sentence: str, t
     following = np.mean([attention.cross[layer, head] for layer, head in manifest.alignment_heads], axis=0)
     links = _link_words(sentence, read, translation, written, following[len(forced) : -1, len(prefix) : -1])
     source_tokens, target_tokens = (tuple(map(model.tokenizer.token_text, each)) for each in (source, target))
-    return Explanation(sentence, translation, hop.source.tag, source_tokens, target_tokens, links, *attention)
+    return Explanation(
+        sentence, translation, hop.source.tag, source_tokens, target_tokens, links, *attention, manifest.alignment_heads
+    )
 
 
 def _link_words(

@@ -13,17 +13,18 @@ from statistics import fmean
 from typing import NamedTuple, TypeVar
 
 from tolka.service.engine.scheduling.submission import Caller
-from tolka.service.messages import Alternative, Request, Translation, TranslationWarning
+from tolka.service.messages import Alternative, Request, Translation, TranslationWarning, WordLink
 from tolka.service.pipeline.admission import Admission, Ticket
 from tolka.service.pipeline.catalogue import Catalogue, Route
 from tolka.service.pipeline.mixed import MixedSplitter, of_a_paragraph
 from tolka.service.pipeline.routing import Hop
 from tolka.service.pipeline.task import Task
-from tolka.service.pipeline.tries import Outcome
+from tolka.service.pipeline.tries import Outcome, concatenated
 from tolka.service.pipeline.window import Part, Plan, in_order
 from tolka.service.text import detection, values
 from tolka.service.text.budget import Budget, current_budget
 from tolka.service.text.formats import Format, Layout
+from tolka.service.text.restore import offsets
 from tolka.service.text.rules import LanguageRules
 from tolka.service.text.split.passages import SentenceSplitter
 from tolka.service.text.units import Splitter, Thrifty
@@ -46,10 +47,12 @@ class Progress(NamedTuple):
     route: Route
     parts: list[Part]
     done: float
+    first_hop: "Progress | None" = None  # of a text that went through English, if its alignment is wanted
 
     def at_warnings(self) -> list["Progress"]:
-        """Cut so that a part with a warning begins a step, which tells a reader where it stands."""
-        starts = [0, *(at for at, part in enumerate(self.parts) if at and part.versions[0].warnings), len(self.parts)]
+        """Cut so that a part with a warning is a step of its own, which tells a reader where it stands."""
+        warned = [at for at, part in enumerate(self.parts) if part.versions[0].warnings]
+        starts = [0, *sorted({*warned, *(at + 1 for at in warned)} - {0, len(self.parts)}), len(self.parts)]
         *first, last = (self._replace(parts=self.parts[start:end]) for start, end in pairwise(starts))
         return [*(each._replace(done=min(self.done, _NEARLY_DONE)) for each in first), last]
 
@@ -67,14 +70,16 @@ class Progress(NamedTuple):
         others = tuple(starmap(Alternative, rest))
         return Translation(text, self.route.source_language, warnings, others, score, self.route.confidence)
 
+    def alignment(self, source: str) -> tuple[WordLink, ...]:
+        """`source` is the text as its caller gave it."""
+        whole = _version(self.parts, 0, with_links=True)
+        read = self.first_hop.joined().text if self.first_hop else source
+        links = offsets.moved(whole.links, offsets.mover(whole.source or "", read), offsets.stay)
+        return offsets.chained(self.first_hop.alignment(source), links) if self.first_hop else links
 
-def _version(parts: Sequence[Part], rank: int) -> Outcome:
-    versions = [part.versions[min(rank, len(part.versions) - 1)] for part in parts]
-    return Outcome(
-        "".join([version.text for version in versions]),
-        tuple([warning for version in versions for warning in version.warnings]),
-        tuple([score for version in versions for score in version.scores]),
-    )
+
+def _version(parts: Sequence[Part], rank: int, with_links: bool = False) -> Outcome:
+    return concatenated([part.versions[min(rank, len(part.versions) - 1)] for part in parts], with_links)
 
 
 def _without_repeats(warnings: Sequence[TranslationWarning], most: int) -> tuple[TranslationWarning, ...]:
@@ -83,7 +88,7 @@ def _without_repeats(warnings: Sequence[TranslationWarning], most: int) -> tuple
     return tuple(by_id[each] for each, count in counts.items() for _ in range(min(count, most)))
 
 
-def gather(texts: dict[int, Progress], step: Progress) -> None:
+def gather(texts: dict[int, Progress], step: Progress, with_links: bool = False) -> None:
     """A long text's parts are merged as they come, since a part takes far more memory than its words."""
     if step.parts and (earlier := texts.setdefault(step.text, step)) is not step:
         parts = earlier.parts
@@ -91,7 +96,7 @@ def gather(texts: dict[int, Progress], step: Progress) -> None:
         merged = bisect_right(parts, _MERGED, key=lambda part: part.plan)
         if len(loose := parts[merged:]) > _MOST_LOOSE_PARTS:
             ranks = range(max(len(part.versions) for part in loose))
-            parts[merged:] = [Part(_MERGED, [_version(loose, rank) for rank in ranks])]
+            parts[merged:] = [Part(_MERGED, [_version(loose, rank, with_links and not rank) for rank in ranks])]
 
 
 @dataclass(frozen=True)
@@ -121,21 +126,27 @@ class Journey:
 
     async def translate(self, routes: list[Route]) -> AsyncGenerator[Progress]:
         """A first hop into English is taken as a caller would take it by hand."""
-        texts, routes = list(self.request.texts), list(routes)
+        texts, routes, first_steps = list(self.request.texts), list(routes), dict[int, Progress]()
         if pivoted := [index for index, route in enumerate(routes) if len(route.hops) == 2 and self._may_read_twice]:
             first_hops = [routes[index]._replace(hops=routes[index].hops[:1]) for index in pivoted]
             gathered: dict[int, Progress] = {}
             async with aclosing(self._hop([texts[index] for index in pivoted], first_hops, 1, 0.5, False)) as steps:
                 async for step in steps:
-                    gather(gathered, step)
+                    gather(gathered, step, self.aligns)
                     yield Progress(0, routes[0], [], self.ticket.done)
             for index, english in zip(pivoted, map(Progress.joined, gathered.values()), strict=True):
                 texts[index], routes[index] = english.text, routes[index]._replace(warnings=english.warnings)
+            first_steps = dict(zip(pivoted, gathered.values(), strict=True)) if self.aligns else {}
         async with aclosing(
             self._hop(texts, routes, 1 + self.request.alternatives, 0.5 if pivoted else 1, True)
         ) as steps:
             async for step in steps:
-                yield step
+                yield step._replace(first_hop=first_steps[step.text]) if step.text in first_steps else step
+
+    @property
+    def aligns(self) -> bool:
+        """A catalogue's translation has other entries than its source, and so no place to point at."""
+        return self.request.alignment and self._may_read_twice
 
     @property
     def _may_read_twice(self) -> bool:
@@ -170,7 +181,9 @@ class Journey:
         window = _SEGMENTS_AHEAD[self.catalogue.device] * (self.catalogue.engine.workers + 2)
         window *= 1 if self.caller.streaming else _UNSTREAMED_WINDOWS
         index, unsent = 0, sum(len(plan.document) + bool(plan.warnings or not plan.document) for plan in plans)
-        runs = in_order(plans, versions, window, lambda share: self.admission.advance(self.ticket, share * weight))
+        runs = in_order(
+            plans, versions, self.aligns, window, lambda share: self.admission.advance(self.ticket, share * weight)
+        )
         async with aclosing(runs):
             async for ready in runs:
                 by_text = {text: list(parts) for text, parts in groupby(ready, lambda part: part.plan)}

@@ -11,6 +11,7 @@ from tolka.service.pipeline.routing import Hop
 from tolka.service.pipeline.sentence_cache import Key, SentenceCache
 from tolka.service.pipeline.served_model import ServedModel
 from tolka.service.text.checks.attempt import Output
+from tolka.service.text.restore.offsets import chained
 
 _WIDER_BEAM_SIZE = 4
 _MOST_TOKENISED = 1 << 15  # sentences; more than that are mostly single words, whose lists would outweigh them
@@ -98,12 +99,7 @@ class Reading:
         english = (await self._search(first[0], sentence, another_way=False))[0].text
         if last.count_tokens(english) > last.max_tokens:
             return ()
-        sources = {link.target_start: link for link in await first[0].align(sentence, english)}
-        return tuple(
-            WordLink(source.source_start, source.source_end, link.target_start, link.target_end)
-            for link in await last.align(english, translation)
-            if (source := sources.get(link.source_start))
-        )
+        return chained(await first[0].align(sentence, english), await last.align(english, translation))
 
     async def _search(self, task: Task, sentence: str, another_way: bool) -> Sequence[Output]:
         if (key := (task, sentence, another_way)) not in self.searched:

@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import AsyncGenerator, AsyncIterator, Hashable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Hashable, Sequence
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
 from functools import partial
@@ -66,6 +66,7 @@ class AsyncTranslator:
         timeout_seconds: float | None = None,
         wait_for_room_seconds: float = 0,
         tenant: Hashable = None,
+        progress: Callable[[float], None] = lambda done: None,
     ) -> list[Translation]:
         """`timeout_seconds` is how long the caller will wait. A request that would spend it queueing is refused."""
         texts: dict[int, Progress] = {}
@@ -74,12 +75,23 @@ class AsyncTranslator:
             aclosing(journey.translate(routes)) as steps,
         ):
             async for step in steps:
-                gather(texts, self._counted(step))
+                gather(texts, self._counted(step), journey.aligns)
+                progress(step.done)
         repeats = math.ceil(_MOST_EQUAL_WARNINGS / len(texts)) if texts and self._options.limits else None
-        return [each.joined(request.alternatives, repeats) for each in texts.values()]
+        found = [each.joined(request.alternatives, repeats) for each in texts.values()]
+        if not journey.aligns:
+            return found
+        alignments = await asyncio.to_thread(list, map(Progress.alignment, texts.values(), request.texts))
+        return [replace(each, alignment=links) for each, links in zip(found, alignments, strict=True)]
 
     async def translate_file(
-        self, content: bytes, name: str, request: Request, timeout_seconds: float | None, tenant: Hashable
+        self,
+        content: bytes,
+        name: str,
+        request: Request,
+        timeout_seconds: float | None,
+        tenant: Hashable,
+        progress: Callable[[float], None] = lambda done: None,
     ) -> TranslatedFile:
         """`request` has all but the text and its format."""
         name, limits = name[-_LONGEST_NAME:], self._options.limits
@@ -88,15 +100,15 @@ class AsyncTranslator:
         async with self._unpacking:
             text, pack = await asyncio.to_thread(Budget(most / _XML_PER_TEXT_BYTE, bounded=bool(limits)).run, unpack)
         (found,) = await self.translate(
-            replace(request, texts=[text], format=format.as_text), timeout_seconds, 0, tenant
+            replace(request, texts=[text], format=format.as_text), timeout_seconds, 0, tenant, progress
         )
         return TranslatedFile(await asyncio.to_thread(pack, found.text), found.source_language, found.warnings)
 
     async def stream(
         self, request: Request, timeout_seconds: float | None = None, tenant: Hashable = None
     ) -> AsyncGenerator[Piece]:
-        if request.alternatives:
-            raise InvalidRequestError("A stream has no alternatives. Use Translate for those.")
+        if request.alternatives or request.alignment:
+            raise InvalidRequestError("A stream has no alternatives and no alignment. Use Translate for those.")
         async with (
             self._admitted(request, tenant, timeout_seconds, streaming=True) as (journey, routes),
             aclosing(journey.translate(routes)) as steps,
@@ -161,7 +173,9 @@ class AsyncTranslator:
                 terms = terms_of(self.glossaries, request.glossary_id, request.source_language, request.target_language)
                 request = replace(request, glossary={**terms, **request.glossary})
             beam_size = max(request.beam_size or self._options.beam_size, request.alternatives + 1)
-            async with self._admission.admit(request, beam_size + alignments, timeout_seconds, wait_seconds) as ticket:
+            async with self._admission.admit(
+                request, beam_size + (alignments or request.alignment), timeout_seconds, wait_seconds
+            ) as ticket:
                 caller = Caller(ticket.short, streaming)
                 journey = Journey(request, beam_size, self._catalogue, self._admission, ticket, caller, tenant)
                 routes = await journey.routes()

@@ -10,6 +10,7 @@ from tolka.service.text.checks.attempt import Output, Try
 from tolka.service.text.checks.wording import invents
 from tolka.service.text.chunks import raw_of
 from tolka.service.text.document import Deferred, Document, Group, Rerouted, Segment
+from tolka.service.text.restore import offsets
 from tolka.service.text.restore.restoring import restore
 from tolka.service.text.restore.tagging import NeedsAlignmentError, NoPlaceError
 from tolka.service.text.restore.tidying import tidy
@@ -41,9 +42,28 @@ class Outcome(NamedTuple):
     text: str
     warnings: tuple[TranslationWarning, ...] = ()
     scores: tuple[float, ...] = ()  # one for each try that was kept
+    links: tuple[WordLink, ...] = ()  # if they were asked for: between `source` and `text`
+    source: str | None = None  # None: `text`
 
     def with_warning(self, warning: TranslationWarning) -> "Outcome":
         return self._replace(warnings=(warning, *self.warnings))
+
+
+def concatenated(outcomes: Sequence[Outcome], with_links: bool) -> Outcome:
+    whole = Outcome(
+        "".join([each.text for each in outcomes]),
+        tuple([warning for each in outcomes for warning in each.warnings]),
+        tuple([score for each in outcomes for score in each.scores]),
+    )
+    if not with_links:
+        return whole
+    sources = [each.text if each.source is None else each.source for each in outcomes]
+    links: list[WordLink] = []
+    read = written = 0
+    for each, source in zip(outcomes, sources, strict=True):
+        links += offsets.shifted(each.links, read, written)
+        read, written = read + len(source), written + len(each.text)
+    return whole._replace(links=tuple(links), source="".join(sources))
 
 
 class Apply(Protocol):
@@ -61,13 +81,15 @@ class Tries(NamedTuple):
     model: Model
     remedies: Sequence[Remedy]
     wary: bool = False  # these are parts of a sentence that led the model to invent, so less doubt is enough
+    aligns: bool = False
 
     async def translate(self, segment: Segment) -> Outcome:
         if not isinstance(segment, Sentence):
             return await self._compound(segment)
         if segment.gap is not None:
             outcome = await self.translate(segment._replace(gap=None))
-            return outcome._replace(text=outcome.text + _gap_after(outcome.text, segment))
+            gap = Outcome(_gap_after(outcome.text, segment), source=segment.gap)
+            return concatenated([outcome, gap], self.aligns)
         kept = await self.ask(segment, segment.masked.text)
         faults = _faults(kept)
         for remedy in self.remedies if faults else ():
@@ -93,8 +115,13 @@ class Tries(NamedTuple):
             parts = raw_of(sentence.chunks) if kept.text == sentence.masked.text else await self._restore(kept)
         except NoPlaceError:
             return await self.join(sentence.around())
-        text, warnings, scores = await self.join(parts)
-        outcome = Outcome(text, warnings, (kept.output.score, *scores))
+        outcome = await self.join(parts)
+        outcome = Outcome(outcome.text, outcome.warnings, (kept.output.score, *outcome.scores))
+        if self.aligns:
+            links = await self.model.align(sentence.masked.text, kept.text)
+            written = [(part, (await self.join([part])).text) for part in parts]
+            links = offsets.in_place(sentence, kept.text, links, written)
+            outcome = outcome._replace(links=links, source=offsets.source_of(sentence))
         return outcome.with_warning(_UNUSUAL_LENGTH) if faults & UNUSUAL_LENGTHS else outcome
 
     async def join(self, parts: Document) -> Outcome:
@@ -109,10 +136,9 @@ class Tries(NamedTuple):
             finally:
                 for task in tasks:  # when one fails, gather leaves the others running
                     task.cancel()
-        texts = (each.text for each in outcomes)
-        text = "".join([part if isinstance(part, str) else next(texts) for part in parts])
-        warnings = dict.fromkeys(warning for each in outcomes for warning in each.warnings)
-        return Outcome(text, tuple(warnings), tuple(score for each in outcomes for score in each.scores))
+        found = iter(outcomes)
+        whole = concatenated([Outcome(part) if isinstance(part, str) else next(found) for part in parts], self.aligns)
+        return whole._replace(warnings=tuple(dict.fromkeys(whole.warnings)))
 
     async def _restore(self, kept: Try) -> Document:
         try:
@@ -138,7 +164,8 @@ class Tries(NamedTuple):
             is_long = len(outcome.text) > _LONGEST_FINISHED_ON_LOOP
             text = await asyncio.to_thread(group.finish, outcome.text) if is_long else group.finish(outcome.text)
             if text is not None:
-                return outcome._replace(text=text)
+                links = outcome.links and offsets.moved(outcome.links, offsets.stay, offsets.mover(outcome.text, text))
+                return outcome._replace(text=text, links=links)
         return Outcome(group.source, (SOURCE_KEPT,))
 
 

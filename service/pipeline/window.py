@@ -34,7 +34,7 @@ class Part(NamedTuple):
 
 
 async def in_order(
-    plans: Sequence[Plan], versions: int, window: int, progress: Callable[[float], None]
+    plans: Sequence[Plan], versions: int, aligns: bool, window: int, progress: Callable[[float], None]
 ) -> AsyncGenerator[list[Part]]:
     """Yield the parts that are ready, with at most `window` segments ahead of the reader.
 
@@ -45,7 +45,7 @@ async def in_order(
 
     async def translate(index: int, segment: Segment, tasks: Tasks) -> Part:
         best = Reading(tasks)
-        found = [await Tries(best, REMEDIES).translate(segment)]
+        found = [await Tries(best, REMEDIES, aligns=aligns).translate(segment)]
         for rank in range(1, versions):
             other = await Tries(Reading(tasks, rank, best.searched), REMEDIES).translate(segment)
             found.append(found[0] if other.warnings else other)

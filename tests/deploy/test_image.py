@@ -69,7 +69,7 @@ def test_health_check_follows_readiness_under_mutual_tls(toy_bundle, tmp_path):
             result = subprocess.run(command, env=variables, capture_output=True, timeout=PATIENCE_SECONDS)
             return result.returncode, json.loads(result.stdout)["status"]
 
-        assert check() == (0, "ready")
+        assert check() == (0, "ok")
         server.process.terminate()
         server.wait_for("stopping")
         assert check() == (1, "stopping")

@@ -7,7 +7,7 @@ def test_the_committed_stubs_are_current(tmp_path):
     assert with_formats(proto := (IMPORT_ROOT / PROTO).read_text()) == proto
     generate(tmp_path)
     fresh = sorted((tmp_path / PROTO.parent).iterdir())
-    assert len(fresh) == 4
+    assert len(fresh) == 6
     for stub in fresh:
         committed = IMPORT_ROOT / PROTO.parent / stub.name
         assert stub.read_text() == committed.read_text(), "Run `python -m tolka.protos.generate`."

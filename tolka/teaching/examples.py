@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 from tolka.model.checkpoint import Checkpoint
 from tolka.model.training.batches import Example
@@ -10,8 +9,7 @@ from tolka.service.pipeline.routing import Hop
 from tolka.service.text.chunks import TAGS, literal, text_of
 from tolka.service.text.document import Document, Group
 from tolka.service.text.formats import Format
-from tolka.service.text.rules import rules_for
-from tolka.service.text.split.boundaries import sentence_starts
+from tolka.service.text.restore.offsets import source_of
 from tolka.service.text.split.folding import fold
 from tolka.service.text.split.passages import SentenceSplitter
 from tolka.service.text.split.sentences import Sentence
@@ -32,6 +30,15 @@ class _Vocabulary:
         return len(self.checkpoint.tokenizer.encode(text))
 
 
+class _AnyText:
+    """For finding a translation's sentences, whatever their letters and length."""
+
+    max_tokens, can_spell = _LONGEST, bool
+
+    def count_tokens(self, text: str) -> int:
+        return 0
+
+
 def examples_of(pairs: Sequence[Pair], checkpoint: Checkpoint, hop: Hop) -> list[list[Example]]:
     """For each pair. One has none if its sides differ in their sentences or their protected spans."""
     vocabulary, tokenizer, tokens = _Vocabulary(checkpoint), checkpoint.tokenizer, checkpoint.tokens
@@ -40,8 +47,10 @@ def examples_of(pairs: Sequence[Pair], checkpoint: Checkpoint, hop: Hop) -> list
         (tokens.start, *hop.target.target_prefix),
     )
 
+    back = SentenceSplitter(_AnyText(), hop.target.tag, hop.source.tag, {})
+
     def of_pair(source: str, target: str) -> Iterator[Example]:
-        for sentence, translation in _paired(Format.TEXT.read(source, splitter), target, hop.target.tag):
+        for sentence, translation in _paired(Format.TEXT.read(source, splitter), Format.TEXT.read(target, back)):
             if masked := _masked_like(sentence, translation):
                 masked = text_of(fold([literal(masked)], vocabulary))
                 written = [token for token, _, _ in tokenizer.encode_target_with_offsets(masked)]
@@ -52,23 +61,19 @@ def examples_of(pairs: Sequence[Pair], checkpoint: Checkpoint, hop: Hop) -> list
     return [list(of_pair(*pair)) for pair in pairs]
 
 
-def _paired(document: Document, target: str, language: str) -> list[tuple[Sentence, str]]:
-    parts = list(_flat(document))
-    sentences = [each for each in parts if isinstance(each, Sentence)]
-    if not sentences:
-        return []
-    # What the model is not shown at the edges, such as a bullet, is not for it to write either.
-    before = "".join(map(str, parts[: parts.index(sentences[0])])).strip()
-    after = "".join(map(str, parts[parts.index(sentences[-1]) + 1 :])).strip()
-    target = " ".join(target.removeprefix(before).removesuffix(after).split())
-    starts = sentence_starts(target, rules_for(language)) if len(sentences) > 1 else ()
-    translations = [target[start:end].strip() for start, end in pairwise([0, *starts, len(target)])]
+def _paired(source: Document, target: Document) -> list[tuple[Sentence, str]]:
+    """What the model is not shown, such as a bullet, is not for it to write either."""
+    sentences, translations = (
+        list(_sentences(source)),
+        [" ".join(source_of(each).split()) for each in _sentences(target)],
+    )
+    translations = [" ".join(translations)] if len(sentences) == 1 else translations
     return list(zip(sentences, translations, strict=True)) if len(translations) == len(sentences) else []
 
 
-def _flat(document: Document) -> Iterator[object]:
+def _sentences(document: Document) -> Iterator[Sentence]:
     for part in document:
-        yield from _flat(part.parts) if isinstance(part, Group) else [part]
+        yield from _sentences(part.parts) if isinstance(part, Group) else [part] if isinstance(part, Sentence) else []
 
 
 def _masked_like(sentence: Sentence, translation: str) -> str | None:

@@ -1,5 +1,7 @@
 """What the handlers of every HTTP protocol start from."""
 
+from collections.abc import Callable
+
 from aiohttp import web
 
 from tolka.service.api.documents import Held
@@ -41,14 +43,20 @@ class Api:
         return validated(body, fields), tenant
 
     async def _translate_upload(
-        self, file: Upload, asked: Request, tenant: int | None, patience_seconds: float | None
+        self,
+        file: Upload,
+        asked: Request,
+        tenant: int | None,
+        patience_seconds: float | None,
+        progress: Callable[[float], None] = lambda done: None,
     ) -> Held:
         translator = await self._gate.translator()
         if not (name := file.name.replace("\\", "/").rpartition("/")[2][-_LONGEST_FILE_NAME:]):
             raise InvalidRequestError("The file has no name. Give it one, since its extension chooses the format.")
 
         async def translate() -> TranslatedFile:
-            refuse_if_all_unserved([found := await translator.translate_file(file.content, name, asked, None, tenant)])
+            found = await translator.translate_file(file.content, name, asked, None, tenant, progress)
+            refuse_if_all_unserved([found])
             return found
 
         return await self._gate.documents.start(name, len(file.content), tenant, translate, patience_seconds)

@@ -89,9 +89,13 @@ def make_http_app(gate: Gate, settings: Settings, protocols: Sequence[HttpProtoc
 
 
 def _guarded(
-    gate: Gate, settings: Settings, name: str, handler: Callable[[web.Request], Awaitable[web.Response]], refuse: Refuse
+    gate: Gate,
+    settings: Settings,
+    name: str,
+    handler: Callable[[web.Request], Awaitable[web.StreamResponse]],
+    refuse: Refuse,
 ) -> Handler:
-    async def handle(request: web.Request) -> web.Response:
+    async def handle(request: web.Request) -> web.StreamResponse:
         request_id = choose_request_id(request.headers.get(REQUEST_ID_HEADER))
         try:
             with gate.call(name, request_id):

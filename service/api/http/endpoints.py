@@ -15,7 +15,7 @@ Refuse = Callable[[TolkaError], web.Response]
 class Endpoint(NamedTuple):
     path: str
     summary: str
-    handle: Callable[[Any, web.Request], Awaitable[web.Response]]  # a method of its protocol's `api`
+    handle: Callable[[Any, web.Request], Awaitable[web.StreamResponse]]  # a method of its protocol's `api`
     answer: Any = None  # None: it is left out of the description
     body: Any = None
     methods: str = ""  # by default POST with a body, and otherwise GET

@@ -2,20 +2,24 @@
 
 import asyncio
 import json
-from collections.abc import Sequence
-from dataclasses import asdict, replace
-from functools import cache
+from collections import deque
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from dataclasses import replace
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from aiohttp import web
 from pydantic_core import to_json
 
+from tolka.service.api.documents import Held
 from tolka.service.api.foreign import refuse_if_all_unserved
 from tolka.service.api.http import schemas
 from tolka.service.api.http.api import Api
 from tolka.service.api.http.endpoints import Endpoint, HttpProtocol, json_response
 from tolka.service.api.http.fields import listed
 from tolka.service.api.http.language_list import named, served_languages
+from tolka.service.api.http.streaming import lines_response
 from tolka.service.api.keys import key_in
 from tolka.service.errors import status_of
 from tolka.service.languages import PIVOT
@@ -26,25 +30,48 @@ if TYPE_CHECKING:
 
 # These clients never retry, and after one 429 Weblate stays away for half an hour.
 _WAIT_FOR_ROOM_SECONDS = 2.0
+_REPORT_SECONDS = 0.25
 _ATTENTION_DECIMALS = 3
 
 
 class _Api(Api):
-    async def translate(self, request: web.Request) -> web.Response:
+    async def translate(self, request: web.Request) -> web.StreamResponse:
         body, tenant = await self._read(request, schemas.TranslateBody)
         alternatives = min(body.alternatives, MAX_BEAM_SIZE - 1)  # LibreTranslate has no limit by default
-        asked = replace(_request(body), texts=listed(body.q), format=body.format, alternatives=alternatives)
+        asked = replace(
+            _request(body),
+            texts=listed(body.q),
+            format=body.format,
+            alternatives=alternatives,
+            alignment=body.alignment,
+        )
+        if body.stream:
+            return await lines_response(request, _pieces(await self._gate.translator(), asked, tenant))
         translations = await (await self._gate.translator()).translate(asked, None, _WAIT_FOR_ROOM_SECONDS, tenant)
         refuse_if_all_unserved(translations)
-        return json_response(_translated(body, translations))
+        answer = partial(_translated, body, translations)
+        return json_response(await asyncio.to_thread(answer) if body.alignment else answer())
 
-    async def translate_file(self, request: web.Request) -> web.Response:
+    async def translate_file(self, request: web.Request) -> web.StreamResponse:
         body, tenant = await self._read(request, schemas.FileBody)
-        held = await self._translate_upload(body.file, _request(body), tenant, None)
-        scheme = "https" if request.headers.get("X-Forwarded-Proto") == "https" else request.scheme
-        url = f"{scheme}://{request.host}/download_file/{held.id}?token={held.secret}"
-        warnings = list(held.translation.result().warnings) or None
-        return json_response(schemas.FileTranslated(translated_file_url=url, warnings=warnings))
+        if not body.stream:
+            return json_response(
+                _file_translated(request, await self._translate_upload(body.file, _request(body), tenant, None))
+            )
+
+        async def lines() -> AsyncGenerator[object]:
+            done = deque([0.0], maxlen=1)
+            held = await self._translate_upload(body.file, _request(body), tenant, _REPORT_SECONDS, done.append)
+            try:
+                while not held.translation.done():
+                    yield {"progress": done[0]}
+                    await self._gate.documents.result(held, _REPORT_SECONDS)
+            except BaseException:
+                self._gate.documents.drop(held)
+                raise
+            yield _file_translated(request, held)
+
+        return await lines_response(request, lines())
 
     async def download_file(self, request: web.Request) -> web.Response:
         """These clients follow the address as it is, so its token stands in for the key."""
@@ -89,6 +116,24 @@ def _request(body: schemas.ChoicesBody) -> Request:
     )
 
 
+async def _pieces(translator: "AsyncTranslator", asked: Request, tenant: int | None) -> AsyncGenerator[object]:
+    async with aclosing(translator.stream(asked, tenant=tenant)) as pieces:
+        async for piece in pieces:
+            line = {
+                "index": piece.index,
+                "translatedText": piece.text,
+                "progress": piece.progress,
+                "warnings": piece.warnings,
+            }
+            yield line if asked.source_language else line | {"detectedLanguage": {"language": piece.source_language}}
+
+
+def _file_translated(request: web.Request, held: Held) -> schemas.FileTranslated:
+    scheme = "https" if request.headers.get("X-Forwarded-Proto") == "https" else request.scheme
+    url = f"{scheme}://{request.host}/download_file/{held.id}?token={held.secret}"
+    return schemas.FileTranslated(translated_file_url=url, warnings=list(held.translation.result().warnings) or None)
+
+
 def _unless_auto(source: str) -> str | None:
     return None if source.lower() == "auto" else source
 
@@ -107,8 +152,14 @@ def _translated(body: schemas.TranslateBody, translations: Sequence[Translation]
         columns["alternatives"] = [[other.text for other in each.alternatives] for each in translations]
     if any(each.warnings for each in translations):
         columns["warnings"] = [list(each.warnings) for each in translations]
+    if body.alignment:
+        columns["alignment"] = [_links(each) for each in translations]
     lone = isinstance(body.q, str)
     return schemas.Translated.model_validate({name: each[0] if lone else each for name, each in columns.items()})
+
+
+def _links(bearer: Translation | Explanation) -> list[schemas.Link]:
+    return [schemas.Link.model_validate(link, from_attributes=True) for link in bearer.alignment]
 
 
 def _explained(explanation: Explanation, with_attention: bool) -> bytes:
@@ -118,7 +169,8 @@ def _explained(explanation: Explanation, with_attention: bool) -> bytes:
         source_language=explanation.source_language,
         source_tokens=list(explanation.source_tokens),
         target_tokens=list(explanation.target_tokens),
-        alignment=[schemas.Link(**asdict(link)) for link in explanation.alignment],
+        alignment=_links(explanation),
+        alignment_heads=list(explanation.alignment_heads),
     ).model_dump(exclude_none=True)
     if with_attention:
         answer["attention"] = {

@@ -40,12 +40,14 @@ class ChoicesBody(KeyedBody):
     beam_size: int = Field(0, ge=0, description="From 1 (greedy) to 8. By default, the server's.")
     glossary: Terms = Field({}, description="Terms, each with the text that it is to come out as.")
     glossary_id: str = Field("", description="The name of a glossary that the server has loaded.")
+    stream: bool = Field(False, description="Whether to answer as the work goes on, with a line of JSON at a time.")
 
 
 class TranslateBody(ChoicesBody):
     q: Query
     format: TextFormat = TextFormat("text")
     alternatives: int = Field(0, ge=0, description="How many other translations to add, at most.")
+    alignment: bool = Field(False, description="Whether to link the translation's words to the source's.")
 
 
 class FileBody(ChoicesBody):
@@ -75,6 +77,15 @@ class DetectedLanguage(Answer):
     confidence: float = Field(description="From 0 to 100.")
 
 
+class Link(Answer):
+    """A source word and its counterpart, as half-open ranges of code points."""
+
+    source_start: int
+    source_end: int
+    target_start: int
+    target_end: int
+
+
 class Translated(Answer):
     """When `q` is a list, each field is a list with an entry for each text."""
 
@@ -86,20 +97,12 @@ class Translated(Answer):
     warnings: list[TranslationWarning] | list[list[TranslationWarning]] | None = Field(
         default=None, description="Present when there are any."
     )
+    alignment: list[Link] | list[list[Link]] | None = Field(default=None, description="Present when asked for.")
 
 
 class FileTranslated(Answer):
     translated_file_url: str
     warnings: list[TranslationWarning] | None = Field(default=None, description="Present when there are any.")
-
-
-class Link(Answer):
-    """A source word and its counterpart, as half-open ranges of code points."""
-
-    source_start: int
-    source_end: int
-    target_start: int
-    target_end: int
 
 
 class Attention(Answer):
@@ -117,6 +120,7 @@ class Explained(Answer):
     source_tokens: list[str]
     target_tokens: list[str]
     alignment: list[Link]
+    alignment_heads: list[tuple[int, int]] = Field(description="The layers and heads that follow words, best first.")
     attention: Attention | None = Field(default=None, description="Present when asked for.")
 
 

@@ -21,9 +21,16 @@ export function drawDiagram({ queries, keys, masked }, query, row) {
   threads.setAttribute("viewBox", `0 0 1 ${rows}`);
   threads.style.setProperty("--rows", rows);
   threads.replaceChildren(...row.flatMap((weight, key) => (weight < FAINTEST ? [] : [thread(query, key, weight)])));
+  keepInView(byId("queries").children[query]);
   const most = Math.max(...row);
   const strongest = [tokenLabel(queries[query]), " looks most at ", tokenLabel(keys[row.indexOf(most)])];
   byId("strongest").replaceChildren(...strongest, ` (${percent(most)})`);
+}
+
+/** Within the diagram's own box, so that the page does not move. */
+function keepInView(row) {
+  const [box, inner] = [byId("diagram"), row].map((each) => each.getBoundingClientRect());
+  if (inner.top < box.top || inner.bottom > box.bottom) byId("diagram").scrollTop += inner.top - box.top - box.height / 2;
 }
 
 /** The mark for a word's start is only shown where it is the whole token. */

@@ -38,6 +38,9 @@ export class AttentionView {
   #explanation;
   #shown; // the chosen kind's weights and tokens
   #chosen; // layer, head and query
+  #picked = {}; // those of them that a person chose
+  #token;
+  #kind;
 
   constructor(languages, typingPauseMs) {
     this.#languages = languages;
@@ -47,7 +50,7 @@ export class AttentionView {
     });
     byId("kinds").addEventListener("change", () => this.#openKind());
     for (const axis of ["layer", "head"]) {
-      byId(axis).addEventListener("change", ({ target }) => this.#choose({ [axis]: target.selectedIndex }));
+      byId(axis).addEventListener("change", ({ target }) => this.#pick({ [axis]: target.selectedIndex }));
     }
   }
 
@@ -71,8 +74,8 @@ export class AttentionView {
       show: (explanation) => {
         this.#explanation = explanation;
         this.#example = example;
-        this.#openKind();
         showState({ hidden: false });
+        this.#openKind();
       },
       fail: (error) => showState({ hidden: true, error }),
     });
@@ -89,11 +92,32 @@ export class AttentionView {
     // The encoder and the decoder may differ in depth.
     byId("layer").replaceChildren(...weights.map(numberedOption));
     byId("head").replaceChildren(...weights[0].map(numberedOption));
-    drawHeads(weights, (place) => this.#choose(place));
-    const onPronoun = name === "encoder" && this.#example && openOnPronoun(weights, queries, this.#example);
-    const opening = onPronoun || openOnSharpest(weights, queries);
-    drawQueries(queries, opening.query, (query) => this.#choose({ query }));
-    this.#choose(opening);
+    drawHeads(weights, (place) => this.#pick(place));
+    const opening = this.#opening(name);
+    const kept = name === this.#kind && !this.#example ? { ...opening, ...this.#chosen } : opening;
+    const { layer, head, query } = { ...kept, ...this.#picked };
+    const within = (index, list) => Math.min(index, list.length - 1);
+    const sameToken = "query" in this.#picked && queries[query] !== this.#token ? queries.indexOf(this.#token) : -1;
+    const place = { layer: within(layer, weights), head: within(head, weights[0]) };
+    place.query = sameToken < 0 ? within(query, queries) : sameToken;
+    this.#kind = name;
+    drawQueries(queries, place.query, (query) => this.#pick({ query }));
+    this.#choose(place);
+  }
+
+  #opening(kind) {
+    const { weights, queries } = this.#shown;
+    const onPronoun = kind === "encoder" && this.#example && openOnPronoun(weights, queries, this.#example);
+    const [layer, head] = this.#explanation.alignmentHeads[0];
+    return { ...(onPronoun || openOnSharpest(weights, queries)), ...(kind === "cross" && { layer, head }) };
+  }
+
+  /** What a person has picked stays, whatever the sentence and the kind. */
+  #pick(change) {
+    this.#choose(change);
+    const { layer, head, query } = this.#chosen;
+    Object.assign(this.#picked, "query" in change ? { query } : { layer, head });
+    if ("query" in change) this.#token = this.#shown.queries[query];
   }
 
   #choose(change) {

@@ -11,3 +11,8 @@ export function element(tag, properties = {}, ...children) {
 export const isolated = (text) => element("bdi", {}, text);
 
 export const percent = (share) => `${Math.round(100 * share)}%`;
+
+export function listWarnings(list, warnings) {
+  const messages = new Set(warnings.map(({ message }) => message));
+  list.replaceChildren(...[...messages].map((text) => element("li", { className: "warning" }, text)));
+}

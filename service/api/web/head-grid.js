@@ -5,20 +5,22 @@ const grid = byId("heads");
 
 export function drawHeads(weights, choose) {
   grid.style.setProperty("--heads", weights[0].length);
-  const buttons = weights.flatMap((heads, layer) =>
-    heads.map((rows, head) => {
+  const number = (index) => element("small", { className: "note" }, index + 1);
+  const cells = weights.flatMap((heads, layer) => [
+    number(layer),
+    ...heads.map((rows, head) => {
       const picture = element("span");
       picture.style.maskImage = `url("${maskOf(rows)}")`;
       // The keyboard has the layer and head menus, which spare it dozens of stops.
       const button = { tabIndex: -1, title: nameOf(layer, head), onclick: () => choose({ layer, head }) };
       return element("button", button, picture);
     }),
-  );
-  grid.replaceChildren(...buttons);
+  ]);
+  grid.replaceChildren(element("small"), ...weights[0].map((_, head) => number(head)), ...cells);
 }
 
 export function markHead(layer, head) {
-  for (const button of grid.children) button.ariaPressed = button.title === nameOf(layer, head);
+  for (const button of grid.querySelectorAll("button")) button.ariaPressed = button.title === nameOf(layer, head);
 }
 
 const nameOf = (layer, head) => `Layer ${layer + 1}, head ${head + 1}`;

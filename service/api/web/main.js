@@ -1,7 +1,9 @@
 import { get } from "./api.js";
 import { AttentionView } from "./attention-view.js";
 import { byId } from "./dom.js";
+import { FileView } from "./file-view.js";
 import { Languages } from "./languages.js";
+import { recall, remember } from "./memory.js";
 import { TranslationView } from "./translation-view.js";
 
 const RETRY_MS = 2000;
@@ -26,7 +28,15 @@ document.querySelector("main").hidden = false;
 
 const typingPauseMs = settings.frontendTimeout;
 const languages = new Languages(served, settings.language.target.code);
-for (const view of [new TranslationView(languages, typingPauseMs), new AttentionView(languages, typingPauseMs)]) {
+recall(languages);
+remember(languages);
+const views = [
+  new TranslationView(languages, settings),
+  new FileView(languages, settings),
+  new AttentionView(languages, typingPauseMs),
+];
+byId("retry").addEventListener("click", () => views.forEach((view) => view.refresh()));
+for (const view of views) {
   languages.addEventListener("change", () => view.refresh());
   byId("key").addEventListener("input", () => view.refresh(typingPauseMs));
   view.refresh();

@@ -1,8 +1,7 @@
 import { post } from "./api.js";
 import { byId, isolated } from "./dom.js";
 import { Latest } from "./latest.js";
-import { overlap } from "./spans.js";
-import { WordLinks } from "./word-links.js";
+import { fromCodePoints, overlap } from "./spans.js";
 import { WordText } from "./word-text.js";
 
 const SETTLE_MS = 40; // a pointer that is only passing over asks nothing of the server
@@ -44,15 +43,23 @@ export class Pointing {
     note.textContent = "";
   }
 
-  link(pair) {
+  link(request) {
     if (input.value.length > LONGEST_TEXT) {
       note.textContent = "This text is too long for pointing at words.";
       return;
     }
-    const explain = (sentence, signal) => post("explain", { q: sentence, ...pair }, signal);
-    const links = new WordLinks(input.value, output.textContent, explain);
-    this.#linked = { source: new WordText(inputCopy), target: new WordText(output), links };
+    this.#linked = { source: new WordText(inputCopy), target: new WordText(output), request };
     note.textContent = HINT;
+  }
+
+  /** They cost the server a second pass, and so are asked for only when a word is first pointed at. */
+  #links() {
+    const linked = this.#linked;
+    linked.links ??= linksFor(linked.request, output.textContent).catch((error) => {
+      linked.links = null;
+      throw error;
+    });
+    return linked.links;
   }
 
   #step(event) {
@@ -78,21 +85,31 @@ export class Pointing {
       return;
     }
     word.node.className = "pointed";
-    const { links, source, target } = this.#linked;
+    const otherSide = side === "source" ? "target" : "source";
     this.#asking.start({
       delayMs: SETTLE_MS,
-      ask: (signal) => links.counterparts(side, word, signal),
-      show: (spans) => light(word, spans, side === "source" ? target : source),
+      ask: () => this.#links(),
+      show: (links) => {
+        const spans = links.filter((link) => overlap(link[side], word)).map((link) => link[otherSide]);
+        light(word, spans, this.#linked[otherSide]);
+      },
       fail: (message) => (note.textContent = message),
     });
   }
 }
 
+async function linksFor(request, displayed) {
+  const { translatedText, alignment } = await post("translate", { ...request, alignment: true });
+  // On a GPU, or from another replica, a text can be worded otherwise the second time.
+  if (translatedText !== displayed) throw new Error("No links: the server now words this differently.");
+  const [inSource, inTarget] = [request.q, displayed].map(fromCodePoints);
+  return alignment.map((link) => ({
+    source: inSource(link.sourceStart, link.sourceEnd),
+    target: inTarget(link.targetStart, link.targetEnd),
+  }));
+}
+
 function light(word, spans, otherSide) {
-  if (!spans) {
-    note.textContent = "No links: the bare model words this differently.";
-    return;
-  }
   const counterparts = otherSide.words.filter((other) => spans.some((span) => overlap(span, other)));
   for (const { node } of counterparts) node.className = "counterpart";
   const named = counterparts.map(({ text }) => text).join(" ");

@@ -7,17 +7,32 @@ export class WordText {
   words = [];
 
   constructor(container) {
-    const text = container.textContent;
+    container.normalize(); // a word may have come in two pieces
+    this.#wrap(container, 0);
+  }
+
+  /** Elements, such as the marks of warnings, stay. */
+  #wrap(parent, offset) {
+    for (const child of [...parent.childNodes]) {
+      const text = child.textContent;
+      if (child instanceof Text) child.replaceWith(this.#partsOf(text, offset));
+      else this.#wrap(child, offset);
+      offset += text.length;
+    }
+  }
+
+  #partsOf(text, offset) {
     const parts = new DocumentFragment();
     let done = 0;
     for (const { start, end } of wordsOf(text)) {
       const word = text.slice(start, end);
       const node = element("span", {}, word);
-      this.words.push({ start, end, text: word, node });
+      this.words.push({ start: offset + start, end: offset + end, text: word, node });
       parts.append(text.slice(done, start), node);
       done = end;
     }
-    container.replaceChildren(parts, text.slice(done));
+    parts.append(text.slice(done));
+    return parts;
   }
 
   /** Looks through whatever lies on top, such as the textarea. */

@@ -68,3 +68,12 @@ def test_any_file_gives_terms_or_a_refusal(tmp_path, name):
         with suppress(InvalidRequestError):
             glossaries.append(read_glossary(tmp_path / name, chance.choice(["en", None]), "de"))
     assert glossaries and all(term and translation for each in glossaries for term, translation in each.items())
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"), [("shop.csv", "a,b", "languages"), ("a.en.de.csv", "a," + "b" * 300, "longer")]
+)
+def test_a_bad_file_in_a_server_s_folder_stops_its_start(tolka, tmp_path, name, text, cause):
+    (tmp_path / name).write_text(text)
+    done = tolka("serve", "--glossary-dir=.", "--device=cpu")
+    assert done.returncode == 2 and name in done.stderr and cause in done.stderr

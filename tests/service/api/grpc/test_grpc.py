@@ -43,7 +43,7 @@ def test_a_client_with_no_stubs_translates_by_reflection(channel):
 def test_health_knows_the_server_the_service_and_liveness(channel):
     health = health_pb2_grpc.HealthStub(channel)
     listed = health.List(health_pb2.HealthListRequest()).statuses
-    assert set(listed) == {"", "tolka.v1.Translator", "liveness"}
+    assert set(listed) == {"", "tolka.v1.Translator", "google.cloud.translation.v3.TranslationService", "liveness"}
     for service in listed:
         assert health.Check(health_pb2.HealthCheckRequest(service=service)).status == 1
     with pytest.raises(grpc.RpcError) as failure:

@@ -106,7 +106,7 @@ def test_a_query_string_that_cannot_be_read_is_not_quoted(server):
 
 
 def test_what_is_not_offered_is_a_json_error(server):
-    missing, wrong_method = server.http("/translate_file", ASK), server.http("/translate")
+    missing, wrong_method = server.http("/suggest", ASK), server.http("/translate")
     assert (missing.status, wrong_method.status, wrong_method.headers["Allow"]) == (404, 405, "POST")
     assert "openapi.json" in missing.json()["error"]
 
@@ -122,7 +122,7 @@ def test_languages_lists_sources_and_targets(server):
 
 def test_chinese_is_listed_under_each_code_that_clients_look_for():
     listed = {each.code: each for each in served_languages({"en": ("zh", "zh-Hant"), "zh": ("en",)})}
-    assert listed["en"].targets == ["zh", "zh-Hans", "zh-CN", "zh-Hant", "zh-TW"]
+    assert listed["en"].targets == ["zh", "zh-Hans", "zh-CN", "zh-Hant", "zh-TW", "zt"]
     assert listed["zh-CN"].targets == listed["zh"].targets == ["en"]
     assert listed["zh-Hant"].name == "Chinese (Traditional)"
 
@@ -146,10 +146,11 @@ def test_answers_match_the_openapi_description(server):
     description = server.http("/openapi.json").json()
     validate(description)
     bodies = {
-        "/translate": {"q": [HOUSE, RUSSIAN], "source": "auto", "target": "de", "alternatives": 1},
+        "/translate": {"q": [HOUSE, RUSSIAN], "source": "auto", "target": "de", "alternatives": 1, "alignment": True},
         "/detect": {"q": HOUSE},
         "/explain": ASK | {"q": "Yes.", "attention": True},
     }
+    del description["paths"]["/translate_file"]  # it takes no JSON
     for path, item in description["paths"].items():
         (operation,) = item.values()
         for body in (bodies[path], {}) if path in bodies else (None,):
@@ -180,3 +181,13 @@ def test_only_named_sites_may_call_from_a_browser(server, guarded_server):
     assert allowed(guarded_server, "https://other.example")["Access-Control-Allow-Origin"] == "https://other.example"
     assert "Access-Control-Allow-Origin" not in allowed(guarded_server, "https://stranger.example")
     assert "Access-Control-Allow-Origin" not in allowed(server, "https://app.example")
+
+
+def test_a_stream_has_the_same_text_and_an_early_failure_its_status(server):
+    fields = ASK | {"q": "".join(f"The house has {number} rooms.\n" for number in range(20, 90))}
+    lines = list(map(json.loads, server.http("/translate", fields | {"stream": True}).body.splitlines()))
+    assert (
+        "".join(each["translatedText"] for each in lines) == server.http("/translate", fields).json()["translatedText"]
+    )
+    assert len(lines) > 1 and lines[-1]["progress"] == 1
+    assert server.http("/translate", fields | {"stream": True, "target": "ja"}).status == 400

@@ -10,7 +10,7 @@ PROXIED = {"allowed_hosts": ("Tolka.example",)}
 
 
 def reason(headers, has_keys=False, **settings):
-    objection = Sites(Settings(**settings), has_keys).objection("POST", {"Host": "127.0.0.1:5000"} | headers)
+    objection = Sites(Settings(**settings), has_keys).objection(True, {"Host": "127.0.0.1:5000"} | headers)
     return objection and objection[0]
 
 
@@ -60,3 +60,8 @@ def test_a_default_server_refuses_other_sites_but_not_probes(server):
         reply = server.http("/translate", ASK, headers=headers)
         assert reply.status == 403 and flag in reply.json()["error"]
         assert server.metric("tolka_refusals_total", reason=f"foreign_{label}") >= 1
+
+
+def test_another_site_s_image_cannot_ask_for_a_translation(server):
+    path = "/language/translate/v2?q=Hello&target=de"
+    assert [server.http(path, headers={"Sec-Fetch-Site": site}).status for site in ("cross-site", "none")] == [403, 200]

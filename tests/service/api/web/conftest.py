@@ -61,6 +61,7 @@ def unopened_page(tab, requests, server):
     tab.mouse.move(0, 0)
     yield tab
     tab.unroute_all(behavior="ignoreErrors")
+    tab.evaluate("sessionStorage.clear()")
     assert tab.page_errors() == []
     assert [line.text for line in tab.console_messages() if "Content Security Policy" in line.text] == []
     assert requests

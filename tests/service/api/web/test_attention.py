@@ -1,5 +1,8 @@
 import numpy as np
+import pytest
 from playwright.sync_api import expect
+
+from tolka.service.manifest import read_manifest
 
 
 def weights_shown(page):
@@ -38,3 +41,47 @@ def test_every_kind_shows_the_weights_of_the_chosen_layer_head_and_token(page):
     page.fill("#sentence", "word " * 300)
     expect(page.locator("#attention-error")).to_contain_text("one sentence")
     expect(page.locator("#diagram")).to_be_hidden()
+
+
+def place(page):
+    return (
+        page.input_value("#layer"),
+        page.input_value("#head"),
+        page.locator("#queries label:has(:checked)").inner_text(),
+    )
+
+
+def test_cross_attention_opens_on_a_head_that_aligns(page, t5_bundle):
+    expect(page.locator("#diagram")).to_be_visible()
+    page.get_by_label("Cross", exact=True).check()
+    layer, head = read_manifest(t5_bundle).alignment_heads[0]
+    assert place(page)[:2] == (str(layer + 1), str(head + 1))
+    page.locator("#queries label", has_text="Straße").click()
+    expect(page.locator("#strongest")).to_contain_text("looks most at street")
+
+
+def test_what_was_picked_stays_when_the_sentence_or_the_kind_changes(page):
+    page.get_by_title("Layer 2, head 7").click()
+    page.locator("#queries label", has_text="street").click()
+    page.fill("#sentence", "This street is long.")
+    expect(page.locator("#keys")).to_contain_text("long")
+    assert place(page) == ("2", "7", "street")
+    page.get_by_label("Cross", exact=True).check()
+    assert place(page)[:2] == ("2", "7")
+    page.get_by_label("Encoder").check()
+    assert place(page) == ("2", "7", "street")
+    expect(page.locator("#heads small")).to_have_text(["", *"12345678", *"123456"])
+
+
+@pytest.mark.parametrize("width", [1000, 320])
+def test_a_long_sentence_keeps_the_controls_and_the_token_in_view_and_no_word_is_cut(page, width):
+    page.set_viewport_size({"width": width, "height": 720})
+    page.fill("#sentence", "The responsibilities of the administration are many, and " * 7 + "we stop.")
+    expect(page.locator("#keys")).to_contain_text("stop")
+    page.locator("#queries input").last.check()
+    page.select_option("#head", "2")
+    page.locator("#layer").evaluate("(menu) => menu.scrollIntoView()")
+    for each in ("#layer", "#queries label:has(:checked)"):
+        expect(page.locator(each)).to_be_in_viewport()
+    boxes = page.locator("#diagram, #diagram li, #diagram label, #kinds label, #sentence")
+    assert set(boxes.evaluate_all("(all) => all.map((box) => box.scrollWidth - box.clientWidth)")) == {0}

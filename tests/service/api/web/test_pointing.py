@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.service.api.web.chromium import middle_of_word
@@ -43,15 +44,14 @@ def test_mouse_finger_and_keys_light_up_the_counterpart_on_either_side(page):
     expect(page.locator(".pointed, .counterpart")).to_have_count(0)
 
 
-def test_a_longer_text_is_explained_a_sentence_at_a_time(page, requests):
+def test_a_longer_text_is_aligned_once(page, requests):
     translate(page, "The house is small. 😀😀\n\nThe cat is tired. Mr. Smith has a dog. The house is small.")
     page.mouse.move(*middle_of_word(page, TARGET, "Katze"))
     expect_lit(page, SOURCE, "cat")
     for occurrence in (1, 0):
         page.mouse.move(*middle_of_word(page, SOURCE, "house", occurrence))
         expect_lit(page, TARGET, "Haus", occurrence)
-    explained = [each.post_data_json["q"] for each in requests if each.url.endswith("/explain")]
-    assert explained.count("The house is small.") == 1
+    assert sum("alignment" in (each.post_data or "") for each in requests) == 1
 
     page.mouse.move(*middle_of_word(page, SOURCE, "dog"))
     expect_lit(page, TARGET, "Hund")
@@ -63,8 +63,7 @@ def test_offsets_count_code_points(page):
     link = {"sourceStart": 10, "sourceEnd": 12, "targetStart": 6, "targetEnd": 9}
     page.get_by_label("Translate from").select_option("en")
     expect(page.locator("#diagram")).to_be_visible()
-    page.route("**/translate", lambda route: route.fulfill(json={"translatedText": target}))
-    page.route("**/explain", lambda route: route.fulfill(json={"translation": target, "alignment": [link]}))
+    page.route("**/translate", lambda route: route.fulfill(json={"translatedText": target, "alignment": [link]}))
     translate(page, source)
     page.mouse.move(*middle_of_word(page, SOURCE, "is"))
     expect_lit(page, TARGET, "ist")
@@ -72,12 +71,24 @@ def test_offsets_count_code_points(page):
     expect_lit(page, SOURCE, "is")
 
 
-def test_no_links_are_shown_against_a_text_that_the_bare_model_did_not_write(page):
-    page.get_by_label("Translate from").select_option("en")
-    page.route("**/translate", lambda route: route.fulfill(json={"translatedText": "Das Haus ist winzig."}))
+@pytest.mark.parametrize(
+    ("text", "format"),
+    [
+        ("I love 🍕 and the red car is fast.", "text"),
+        ("<p>I love 🍕 and the <b>red</b> car is fast.</p>", "html"),
+        ("I love the city in the summer time and the\nred car is fast.", "text"),
+    ],
+)
+def test_pointing_follows_what_the_text_layer_did(page, text, format):
+    page.get_by_label("Format").select_option(format)
+    translate(page, text)
+    page.mouse.move(*middle_of_word(page, TARGET, "rote"))
+    expect_lit(page, SOURCE, "red")
+
+
+def test_no_links_are_shown_against_another_wording(page):
+    page.route("**/translate", lambda route: route.fulfill(json={"translatedText": "Das Haus ist winzig."}), times=1)
     translate(page, "The house is small.")
-    for side, word in ((SOURCE, "house"), (TARGET, "Haus")):
-        page.mouse.move(0, 0)
-        page.mouse.move(*middle_of_word(page, side, word))
-        expect(page.locator("#counterpart")).to_contain_text("No links")
-        expect(page.locator(".counterpart")).to_have_count(0)
+    page.mouse.move(*middle_of_word(page, TARGET, "Haus"))
+    expect(page.locator("#counterpart")).to_contain_text("No links")
+    expect(page.locator(".counterpart")).to_have_count(0)

@@ -9,7 +9,7 @@ def test_typing_gives_a_translation_with_its_language_and_alternatives(page):
     translation = page.locator("#translation")
     page.fill("#source", "The cat is tired.")
     expect(translation).to_have_text("Die Katze ist müde.")
-    expect(page.locator("#detected")).to_contain_text("Detected: English")
+    expect(page.locator("#detected")).to_have_text("Detected: English")
 
     page.get_by_text("Alternatives").click()
     alternatives = page.locator("#alternative-list li")
