@@ -56,8 +56,8 @@ def test_cross_attention_opens_on_a_head_that_aligns(page, t5_bundle):
     page.get_by_label("Cross", exact=True).check()
     layer, head = read_manifest(t5_bundle).alignment_heads[0]
     assert place(page)[:2] == (str(layer + 1), str(head + 1))
-    page.locator("#queries label", has_text="Straße").click()
-    expect(page.locator("#strongest")).to_contain_text("looks most at street")
+    page.locator("#queries label", has_text="Katz").click()
+    expect(page.locator("#strongest")).to_contain_text("looks most at cat")
 
 
 def test_what_was_picked_stays_when_the_sentence_or_the_kind_changes(page):
