@@ -11,6 +11,7 @@ services:
         MODELS: ${MODELS:-google-t5/t5-base}
     environment:
       - TOLKA_API_KEY
+      - TOLKA_ALLOWED_HOST=${TOLKA_ALLOWED_HOST:-localhost,tolka}
     ports:
       - 127.0.0.1:5000:5000
       - 127.0.0.1:50051:50051

@@ -18,7 +18,7 @@ def runs_away(attempt: Try) -> bool:
     words = text.lower().split()
     if len(set(words)) > len(words) * 0.8 and len(text) < len(attempt.source) * 2:
         return False  # the usual case, without the search below
-    return _most_repeats(text) > _most_repeats(attempt.source) + 1
+    return (repeats := _most_repeats(text)) > 2 and repeats > _most_repeats(attempt.source) + 1
 
 
 def invents(attempt: Try) -> bool:

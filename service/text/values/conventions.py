@@ -37,6 +37,12 @@ class Conventions:
         return bool(DIGIT.search(text)) or any(map(self._is_value_word, text.split()))
 
     @cached_property
+    def magnitude_stems(self) -> list[tuple[str, int]]:
+        """The longest name comes first."""
+        sizes = self.number_words.magnitudes
+        return [(stem(name, 2), sizes[name]) for name in sorted(sizes, key=len, reverse=True)]
+
+    @cached_property
     def halves(self) -> dict[str, bool]:
         """Its own `a.m.` and `p.m.`, and whether each is after noon."""
         return {name: half == "pm" for half in ("am", "pm") for name in self._period_names(half)}

@@ -6,7 +6,7 @@ from decimal import Decimal
 from enum import Enum, auto
 from typing import NamedTuple
 
-from tolka.service.text.values.conventions import Conventions, stem
+from tolka.service.text.values.conventions import Conventions
 from tolka.service.text.values.number_words import Value
 from tolka.service.text.words import WORD, is_in_word
 
@@ -101,8 +101,7 @@ def _with_magnitude(numeral: Numeral, text: str, conventions: Conventions, goes_
     is_in_number = goes_on or name in words.magnitudes or text[end : end + 1].isdecimal()  # 千 also starts units
     is_sure = times > 1 and (len(name) >= _SHORTEST_SURE or (is_in_number and not is_in_word(name)))
     if times == 1:  # inflected, or the start of a compound
-        starts = (each for each in words.magnitudes if name.startswith(stem(each, 2) if len(each) > 1 else each))
-        times = words.magnitudes.get(max(starts, key=len, default=""), 1)
+        times = next((size for start, size in conventions.magnitude_stems if name.startswith(start)), 1)
     scaled = frozenset(reading * times for reading in numeral.readings)
     if not is_sure:
         return numeral._replace(readings=numeral.readings | scaled)
