@@ -35,6 +35,7 @@ _LARGE_REQUEST_SENTENCES = 500
 _ABANDONED_REQUESTS = 4
 _IDLE_CORES = 0.1
 _SAMPLE_SECONDS = 0.2
+_CACHE_SECONDS = 5
 _PROBE_SECONDS = 0.01
 _MOST_ADDED_MB, _LONGEST_PROBE_MS = 100, 100
 
@@ -215,7 +216,7 @@ def limits(options: argparse.Namespace) -> None:
 async def _watch(server: Server, ask: Ask, options: argparse.Namespace) -> tuple[float, float, str]:
     """The peak that a request adds to resident memory, the slowest health check meanwhile, and how it ended.
 
-    Its rows of the KV pool count. What it leaves in the sentence cache, which has a limit of its own, is named.
+    Its rows of the KV pool count. What it leaves in the sentence cache, which has a limit of its own, is named apart.
     """
     process = psutil.Process(server.process.pid)
     async with aiohttp.ClientSession(server.http_url) as http, _channel(server) as channel:
@@ -240,6 +241,7 @@ async def _watch(server: Server, ask: Ask, options: argparse.Namespace) -> tuple
             first = {"q": "The *house* is 5 years old.", "source": "auto", "target": options.target, "format": format}
             (await http.post("/translate", json=first)).release()
         before = peak = process.memory_info().rss
+        added, cached, counted = 0.0, 0.0, time.monotonic()
         began, slowest, sending = time.monotonic(), 0.0, asyncio.create_task(send())
         while not sending.done():
             asked = time.monotonic()
@@ -248,9 +250,12 @@ async def _watch(server: Server, ask: Ask, options: argparse.Namespace) -> tuple
                 peak = max(peak, process.memory_info().rss)
             probe.result().release()
             slowest, peak = max(slowest, time.monotonic() - asked), max(peak, process.memory_info().rss)
+            if time.monotonic() > counted + _CACHE_SECONDS or sending.done():
+                counted, cached = time.monotonic(), await asyncio.to_thread(server.metric, "tolka_cache_size_bytes")
+            added, peak = max(added, peak - before - cached), before
             await asyncio.sleep(_PROBE_SECONDS)
-        seconds, cached_mb = time.monotonic() - began, server.metric("tolka_cache_size_bytes") / 1e6
-        return (peak - before) / 1e6, 1000 * slowest, f"{cached_mb:.0f} MB cached, {seconds:.1f} s, {sending.result()}"
+        seconds = time.monotonic() - began
+        return added / 1e6, 1000 * slowest, f"{cached / 1e6:.0f} MB cached, {seconds:.1f} s, {sending.result()}"
 
 
 async def _measure_calm(load: Load) -> tuple[float, float]:

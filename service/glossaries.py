@@ -31,14 +31,17 @@ def called(glossaries: Sequence[NamedGlossary], name: str) -> list[NamedGlossary
     return found
 
 
-def terms_of(glossaries: Sequence[NamedGlossary], names: str, source: str | None, target: str) -> dict[str, str]:
-    """`names` are parted by commas, and the first has the last word."""
-    terms: dict[str, str] = {}
+def chosen(glossaries: Sequence[NamedGlossary], names: str, source: str | None, target: str) -> list[NamedGlossary]:
+    """Those for these languages, the weakest first. `names` are parted by commas, and the first has the last word."""
+    found: list[NamedGlossary] = []
     for name in reversed(dict.fromkeys(names.split(","))):
-        found = called(glossaries, name)
-        if not (fitting := [each for each in found if each.serves(source, target)]):
-            pairs = ", ".join(f"{each.source} to {each.target}" for each in found)
+        named = called(glossaries, name)
+        if not (fitting := [each for each in named if each.serves(source, target)]):
+            pairs = ", ".join(f"{each.source} to {each.target}" for each in named)
             raise InvalidRequestError(f"The glossary {name!r} is not for these languages. It has {pairs}.")
-        for each in sorted(fitting, key=lambda each: each.target.lower() == target.lower()):  # `pt-BR` over `pt`
-            terms |= each.terms
-    return terms
+        found += sorted(fitting, key=lambda each: each.target.lower() == target.lower())  # `pt-BR` over `pt`
+    return found
+
+
+def terms_of(glossaries: Sequence[NamedGlossary], source: str | None = None) -> dict[str, str]:
+    return dict(term for each in glossaries if each.serves(source, each.target) for term in each.terms.items())

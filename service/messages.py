@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 MAX_BEAM_SIZE = 8
 MAX_GLOSSARY_TERMS = 10_000
 _MAX_NAME_CHARACTERS = 1000
+A_PARAGRAPH = "A paragraph"  # starts a warning that is about less than a whole text
 UNKNOWN = "\ufffd"  # stands in a model's output wherever it wrote its unknown token
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tolka.service.api.language_names import name_of
 from tolka.service.errors import InvalidRequestError
-from tolka.service.messages import TranslatedFile, Translation, WarningKind
+from tolka.service.messages import A_PARAGRAPH, TranslatedFile, Translation, TranslationWarning, WarningKind
 
 if TYPE_CHECKING:
     from tolka.service.pipeline.translator import AsyncTranslator
@@ -29,15 +29,21 @@ async def languages(translator: "AsyncTranslator", codes_for: Callable[[str], Se
     return await asyncio.to_thread(listed)
 
 
-def refuse_if_all_unserved(translations: Sequence[Translation | TranslatedFile]) -> None:
-    """Their clients read no warnings, and would show the untouched text as a translation."""
+def refuse_unserved(
+    translations: Sequence[Translation | TranslatedFile], among: Callable[[list[str]], bool] = any
+) -> None:
+    """Their clients read no warnings, and would show an untouched text as a translation."""
     reasons = [
-        next((each.message for each in translation.warnings if each.kind is WarningKind.UNSERVED_LANGUAGE), None)
+        next((each.message for each in translation.warnings if _is_whole_and_unserved(each)), "")
         for translation in translations
         if isinstance(translation, TranslatedFile) or translation.detection_confidence  # it has words
     ]
-    if reasons and all(reasons):
-        raise InvalidRequestError(f"{reasons[0]} If that is wrong, name the source language.")
+    if reasons and among(reasons):
+        raise InvalidRequestError(f"{next(filter(None, reasons))} If that is wrong, name the source language.")
+
+
+def _is_whole_and_unserved(warning: TranslationWarning) -> bool:
+    return warning.kind is WarningKind.UNSERVED_LANGUAGE and not warning.message.startswith(A_PARAGRAPH)
 
 
 def not_offered(option: str) -> InvalidRequestError:

@@ -13,6 +13,7 @@ from statistics import fmean
 from typing import NamedTuple, TypeVar
 
 from tolka.service.engine.scheduling.submission import Caller
+from tolka.service.glossaries import NamedGlossary, terms_of
 from tolka.service.messages import Alternative, Request, Translation, TranslationWarning, WordLink
 from tolka.service.pipeline.admission import Admission, Ticket
 from tolka.service.pipeline.catalogue import Catalogue, Route
@@ -108,6 +109,7 @@ class Journey:
     ticket: Ticket
     caller: Caller
     tenant: Hashable
+    glossaries: Sequence[NamedGlossary]  # for any source language that its texts may be in
 
     async def routes(self) -> list[Route]:
         if not self.request.source_language and not detection.is_warm():
@@ -198,13 +200,14 @@ class Journey:
 
         @cache
         def splitter(hops: tuple[Hop, ...], is_second: bool = False) -> SentenceSplitter:
-            # A first hop has put the glossary's terms in, and the second must leave them alone.
-            glossary = {term: term for term in request.glossary.values() if term.strip()} if is_second else None
+            glossary = {**terms_of(self.glossaries, None if is_second else hops[0].source.tag), **request.glossary}
+            if is_second:  # a first hop has put the terms in, and this one must leave them alone
+                glossary = {term: term for term in glossary.values() if term.strip()}
             tasks = rerouted[hops] = list(map(task, hops))
-            return SentenceSplitter(tasks[0], hops[0].source.tag, hops[-1].target.tag, glossary or request.glossary)
+            return SentenceSplitter(tasks[0], hops[0].source.tag, hops[-1].target.tag, glossary)
 
         # A glossary's growth must be known before any translation.
-        may_wait = self.admission.has_limits and not request.glossary
+        may_wait = self.admission.has_limits and not request.glossary and not self.glossaries
 
         def thrifty(splitter: Splitter, text: str) -> Splitter:
             has_few_units = format is Format.TEXT and len(text) < _SHORTEST_THRIFTY

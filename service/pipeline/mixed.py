@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from tolka.service.messages import TranslationWarning
+from tolka.service.messages import A_PARAGRAPH, TranslationWarning
 from tolka.service.pipeline.catalogue import Route
 from tolka.service.pipeline.routing import Hop
 from tolka.service.text.budget import current_budget
@@ -39,4 +39,4 @@ class MixedSplitter:
 
 
 def of_a_paragraph(warning: TranslationWarning) -> TranslationWarning:
-    return TranslationWarning(warning.kind, warning.message.replace("The text", "A paragraph", 1))
+    return TranslationWarning(warning.kind, warning.message.replace("The text", A_PARAGRAPH, 1))

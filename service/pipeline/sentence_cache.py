@@ -13,6 +13,8 @@ from tolka.service.text.checks.attempt import Output
 _ENTRY_BYTES = 400  # the key, the table's slot and the tuples, beside the strings
 _OUTPUT_BYTES = 100
 
+_Plain = tuple[Any, ...]
+
 
 class Key(NamedTuple):
     sentence: str
@@ -30,7 +32,8 @@ class SentenceCache:
 
     def __init__(self, max_bytes: int, metrics: Metrics) -> None:
         self._max_bytes, self._bytes = max_bytes, 0
-        self._entries: OrderedDict[Key, Sequence[Output]] = OrderedDict()  # least recently used first
+        # Least recently used first. The collector leaves plain tuples out of its walks, which stop the event loop.
+        self._entries: OrderedDict[_Plain, tuple[_Plain, ...]] = OrderedDict()
         self._flights: dict[tuple[Key, bool], _Flight] = {}
         self._lookups = {result: metrics.cache_lookups.labels(result) for result in ("hit", "merged", "miss")}
         metrics.cache_bytes.set_function(lambda: self._bytes)
@@ -44,7 +47,7 @@ class SentenceCache:
         if key in self._entries:
             self._lookups["hit"].inc()
             self._entries.move_to_end(key)
-            return self._entries[key]
+            return list(map(Output._make, self._entries[key]))
         flight = self._flights.get((key, urgent))
         self._lookups["merged" if flight else "miss"].inc()
         if not flight:
@@ -63,11 +66,12 @@ class SentenceCache:
     def _remember(self, key: Key, found: Sequence[Output]) -> None:
         if key in self._entries:
             return
-        self._entries[key] = found
-        self._bytes += _size(key, found)
+        self._entries[tuple(key)] = plain = tuple(map(tuple, found))
+        self._bytes += _size(key, plain)
         while self._bytes > self._max_bytes:
             self._bytes -= _size(*self._entries.popitem(last=False))
 
 
-def _size(key: Key, found: Sequence[Output]) -> int:
-    return _ENTRY_BYTES + sys.getsizeof(key.sentence) + sum(_OUTPUT_BYTES + sys.getsizeof(each.text) for each in found)
+def _size(key: _Plain, found: Sequence[_Plain]) -> int:
+    """Both kinds of tuple start with their text."""
+    return _ENTRY_BYTES + sys.getsizeof(key[0]) + sum(_OUTPUT_BYTES + sys.getsizeof(each[0]) for each in found)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tolka.service.engine.scheduling.submission import Caller
 from tolka.service.errors import InvalidRequestError
-from tolka.service.glossaries import terms_of
+from tolka.service.glossaries import chosen, terms_of
 from tolka.service.messages import Detection, Explanation, ModelInfo, Piece, Request, TranslatedFile, Translation
 from tolka.service.options import Options
 from tolka.service.pipeline.admission import Admission
@@ -169,15 +169,15 @@ class AsyncTranslator:
         with self._recorder.record(timeout_seconds) as taken:
             request.check()
             self._catalogue.check(request)
-            if request.glossary_id:
-                terms = terms_of(self.glossaries, request.glossary_id, request.source_language, request.target_language)
-                request = replace(request, glossary={**terms, **request.glossary})
+            languages = request.source_language, request.target_language
+            named = chosen(self.glossaries, request.glossary_id, *languages) if request.glossary_id else ()
+            weighed = replace(request, glossary={**terms_of(named), **request.glossary}) if named else request
             beam_size = max(request.beam_size or self._options.beam_size, request.alternatives + 1)
             async with self._admission.admit(
-                request, beam_size + (alignments or request.alignment), timeout_seconds, wait_seconds
+                weighed, beam_size + (alignments or request.alignment), timeout_seconds, wait_seconds
             ) as ticket:
                 caller = Caller(ticket.short, streaming)
-                journey = Journey(request, beam_size, self._catalogue, self._admission, ticket, caller, tenant)
+                journey = Journey(request, beam_size, self._catalogue, self._admission, ticket, caller, tenant, named)
                 routes = await journey.routes()
                 ways = filter(None, (route.hops for route in routes))
                 taken.update((hops[-1].model, hops[0].source.tag, hops[-1].target.tag) for hops in ways)

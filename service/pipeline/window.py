@@ -56,7 +56,9 @@ async def in_order(
         for index, plan in enumerate(plans):
             if plan.warnings or not plan.document:
                 yield Part(index, [Outcome("", plan.warnings)])
-            for part in plan.document:
+            plan.document.reverse()
+            while plan.document:
+                part = plan.document.pop()  # so that a long text's memory goes as it is translated
                 if isinstance(part, str):
                     yield Part(index, [Outcome(part)])
                 else:

@@ -13,7 +13,7 @@ from tolka.service.text.words import has_words
 Escape = Callable[[str], str]
 
 _LONGEST_SHORT = 32  # characters
-_MOST_SHARED = 10_000
+_MOST_SHARED = 2000
 _DEFERRED_BYTES = 130
 
 

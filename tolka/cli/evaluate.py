@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from tolka.teaching.scores import Score
 
 _SHOWN_LINES = 5
-_REQUEST_CHARACTERS = Limits.max_request_bytes // 8
+_REQUEST_BYTES = Limits.max_request_bytes // 2
 
 
 class Run(NamedTuple):
@@ -53,6 +53,8 @@ def evaluate(
         click.echo(json.dumps(list(map(_as_object, runs, found)), indent=2))
     else:
         click.echo("\n".join(map(printable, _as_lines(corpus, runs, found))))
+    if flags["server"]:
+        say("A server answers lines that it has seen before from its cache, which flatters its speed.")
     failing = [(run, own) for run, own in zip(runs, found, strict=True) if own["chrf"].value < (min_chrf or 0)]
     for run, own in failing:
         say(f"{run.model} has a chrF of {own['chrf'].value:.2f}, which is below {min_chrf:g}.")
@@ -79,16 +81,22 @@ def _runs(
 def _run(translator: BlockingTranslator, model: str, corpus: Corpus, choices: Choices) -> Run:
     to, sources = corpus.languages[1], [source for source, _ in corpus.pairs]
     translator.translate("", to, **choices)  # loading is not timed
-    count = min(Limits.max_texts, max(1, _REQUEST_CHARACTERS * len(sources) // sum(map(len, sources))))
     started = time.perf_counter()
-    found = [
-        each
-        for at in range(0, len(sources), count)
-        for each in translator.translate(sources[at : at + count], to, **choices)
-    ]
+    found = [each for texts in _requests(sources) for each in translator.translate(texts, to, **choices)]
     seconds = time.perf_counter() - started
     warnings = Counter(str(warning.kind) for each in found for warning in each.warnings)
     return Run(model or _chosen(translator, corpus), [each.text for each in found], seconds, warnings)
+
+
+def _requests(texts: Sequence[str]) -> Iterator[Sequence[str]]:
+    """Within a server's default limits."""
+    start = size = 0
+    for at, text in enumerate(texts):
+        size += (length := len(text.encode()))
+        if at > start and (size > _REQUEST_BYTES or at - start == Limits.max_texts):
+            yield texts[start:at]
+            start, size = at, length
+    yield texts[start:]
 
 
 def _chosen(translator: BlockingTranslator, corpus: Corpus) -> str:

@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from tolka.service.api.language_names import name_of
 from tolka.service.errors import InvalidRequestError
-from tolka.service.languages import parse_tag, read_tag
+from tolka.service.languages import parse_tag, same_language
 from tolka.service.text import detection
 from tolka.service.text.formats.catalogues import po
 from tolka.service.text.formats.xml_tree import Element, parse
@@ -15,16 +16,18 @@ from tolka.service.text.formats.xml_tree import Element, parse
 Pair = tuple[str, str]
 
 _JUDGED_LINES = 100
+_CODES, _PAIRED_CODES = ("x", "ph"), ("bpt", "ept", "it")  # of XLIFF and TMX: placeholders, and halves of a tag
 
 
 def from_lines(source: str, reference: str, paths: tuple[Path, Path]) -> list[Pair]:
     sources, references = _lines(source), _lines(reference)
-    if len(sources) != len(references):
+    shorter = min(len(sources), len(references))
+    if any(map(str.strip, sources[shorter:] + references[shorter:])):
         raise InvalidRequestError(
             f"{paths[0]} has {len(sources):,} lines, and {paths[1]} has {len(references):,}. "
             "Each line of one must be the translation of that line of the other."
         )
-    return _usable(zip(sources, references, strict=True), paths[0])
+    return _usable(zip(sources, references, strict=False), paths[0])
 
 
 def from_file(text: str, path: Path, languages: Pair) -> list[Pair]:
@@ -52,7 +55,8 @@ def check_languages(pairs: list[Pair], languages: Pair) -> None:
 
 
 def _lines(text: str) -> list[str]:
-    return re.split(r"\r\n|[\r\n]", text.rstrip()) if text.strip() else []
+    *lines, last = re.split(r"\r\n|[\r\n]", text)
+    return [*lines, last] if last else lines
 
 
 def _usable(pairs: Iterable[Pair], path: Path) -> list[Pair]:
@@ -64,13 +68,24 @@ def _usable(pairs: Iterable[Pair], path: Path) -> list[Pair]:
 
 
 def _tsv(text: str, languages: Pair) -> Iterator[Pair]:
-    for number, line in enumerate(re.split(r"\r\n|[\r\n]", text), 1):
+    source_names, target_names = (
+        {role, tag.lower(), name_of(tag).lower()} for role, tag in zip(("source", "target"), languages, strict=True)
+    )
+    order = 1
+    for number, line in enumerate(_lines(text), 1):
         source, *rest = (_unquoted(cell) for cell in line.split("\t"))
         if any(rest[1:]) or (source.strip() and not rest):
             raise InvalidRequestError(f"Line {number} is not a text, a tab and its translation.")
-        is_heading = number == 1 and (source.lower() == "source" or _is(source, languages[0]))
-        if rest and not is_heading:
-            yield source, rest[0]
+        if (
+            number == 1
+            and rest
+            and {source.lower(), rest[0].lower()} <= source_names | target_names
+            and source != rest[0]
+        ):
+            order = 1 if source.lower() in source_names else -1
+        elif rest:
+            first, second = [source, rest[0]][::order]
+            yield first, second
 
 
 def _unquoted(cell: str) -> str:
@@ -79,17 +94,24 @@ def _unquoted(cell: str) -> str:
 
 
 def _po(text: str, languages: Pair) -> Iterator[Pair]:
+    singular: int | None = 0  # the form for 1, which in Arabic is not the first
     for entry in po.entries_of(text):
         fields = entry.fields
+        forms = [text for name, text in fields.items() if name.startswith("msgstr")]
         if entry.is_header:
-            stated = re.search(r"(?m)^Language: *([\w-]+)", fields.get("msgstr", ""))
+            stated = re.search(r"(?m)^Language: *([\w-]+)", forms[0])
             _expect(stated[1] if stated else "", languages[1], "--to")
-        elif not (entry.flags and "fuzzy" in entry.flags[1]):
-            forms = [text for name, text in fields.items() if name.startswith("msgstr")]
-            if "msgid_plural" not in fields or len(forms) > 1:
-                yield fields["msgid"], forms[0]
-            if "msgid_plural" in fields:
-                yield fields["msgid_plural"], forms[-1]
+            samples = po.samples_of(forms[0]) or [1]
+            singular = samples.index(1) if 1 in samples else None
+        elif entry.flags and "fuzzy" in entry.flags[1]:
+            continue
+        elif "msgid_plural" not in fields:
+            yield fields["msgid"], forms[0]
+        else:
+            yield from (
+                [(fields["msgid"], forms[singular])] if singular is not None and singular < len(forms) - 1 else ()
+            )
+            yield fields["msgid_plural"], forms[-1]
 
 
 def _tmx(text: str, languages: Pair) -> Iterator[Pair]:
@@ -97,9 +119,7 @@ def _tmx(text: str, languages: Pair) -> Iterator[Pair]:
     for unit in parse(text, "TMX").descendants("tu"):
         segments = {each.get("xml:lang") or each.get("lang"): each.child("seg") for each in unit.descendants("tuv")}
         seen.update(segments)
-        source, target = (
-            next((each for tag, each in segments.items() if _is(tag, wanted)), None) for wanted in languages
-        )
+        source, target = (segments.get(_closest(segments, wanted)) for wanted in languages)
         if source and target:
             yield _words(source), _words(target)
     for wanted in languages:
@@ -123,13 +143,21 @@ def _words(element: Element) -> str:
     def part(each: str | Element) -> str:
         if isinstance(each, str):
             return html.unescape(each)
+        if each.local in _CODES:
+            return f"{{{each.get('id') or each.get('x') or 0}}}"
+        if each.local in _PAIRED_CODES:
+            return ""
         return each.outer[len("<![CDATA[") : -len("]]>")] if each.outer.startswith("<![") else _words(each)
 
     return "".join(map(part, element.content()))
 
 
 def _is(tag: str, wanted: str) -> bool:
-    return bool((found := parse_tag(tag)) and found.spoken == read_tag(wanted).spoken)
+    return bool(parse_tag(tag)) and same_language(tag, wanted)
+
+
+def _closest(tags: Iterable[str], wanted: str) -> str:
+    return max((tag for tag in tags if _is(tag, wanted)), key=lambda tag: str(parse_tag(tag)) == wanted, default="?")
 
 
 def _expect(stated: str, wanted: str, flag: str) -> None:

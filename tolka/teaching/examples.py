@@ -7,7 +7,7 @@ from tolka.model.checkpoint import Checkpoint
 from tolka.model.training.batches import Example
 from tolka.service.pipeline.routing import Hop
 from tolka.service.text.chunks import TAGS, literal, text_of
-from tolka.service.text.document import Document, Group
+from tolka.service.text.document import Document, Group, Segment
 from tolka.service.text.formats import Format
 from tolka.service.text.restore.offsets import source_of
 from tolka.service.text.split.folding import fold
@@ -62,23 +62,31 @@ def examples_of(pairs: Sequence[Pair], checkpoint: Checkpoint, hop: Hop) -> list
 
 
 def _paired(source: Document, target: Document) -> list[tuple[Sentence, str]]:
-    """What the model is not shown, such as a bullet, is not for it to write either."""
-    sentences, translations = (
-        list(_sentences(source)),
-        [" ".join(source_of(each).split()) for each in _sentences(target)],
-    )
-    translations = [" ".join(translations)] if len(sentences) == 1 else translations
-    return list(zip(sentences, translations, strict=True)) if len(translations) == len(sentences) else []
+    """What the model is not shown at an edge, such as a bullet, is not for it to write either."""
+    read, written = list(_flat(source)), list(_flat(target))
+    sentences = [each for each in read if isinstance(each, Sentence)]
+    places = [at for at, each in enumerate(written) if isinstance(each, Sentence)]
+    if not sentences or not places or len(sentences) not in (1, len(places)):
+        return []
+    stretches = [[at, at + 1] for at in places] if len(sentences) > 1 else [[places[0], places[-1] + 1]]
+    if read[0] is sentences[0]:  # then the `1.` of `1. Platz` is a word
+        stretches[0][0] = 0
+    if read[-1] is sentences[-1]:
+        stretches[-1][1] = len(written)
+    translations = (" ".join("".join(map(source_of, written[start:end])).split()) for start, end in stretches)
+    return list(zip(sentences, translations, strict=True))
 
 
-def _sentences(document: Document) -> Iterator[Sentence]:
+def _flat(document: Document) -> Iterator[str | Segment]:
     for part in document:
-        yield from _sentences(part.parts) if isinstance(part, Group) else [part] if isinstance(part, Sentence) else []
+        yield from _flat(part.parts) if isinstance(part, Group) else [part]
 
 
 def _masked_like(sentence: Sentence, translation: str) -> str | None:
     """With the sentence's stand-ins, and without its tags."""
     masked, pieces = sentence.masked, [translation]  # every other piece is a stand-in, and is not searched again
+    if masked.upper_case and translation.isupper():  # the model reads it in lower case, and its right case is unknown
+        return None
     for name, stand_in in sorted(masked.stand_ins.items(), key=lambda each: -len(str(each[1].chunk.raw))):
         raw = stand_in.chunk.raw
         at = next((at for at in range(0, len(pieces), 2) if isinstance(raw, str) and raw in pieces[at]), None)
@@ -89,5 +97,4 @@ def _masked_like(sentence: Sentence, translation: str) -> str | None:
     for at in range(0, len(pieces), 2):
         for tag in (mark.chunk.raw for mark in masked.marks if mark.chunk.kind in TAGS):
             pieces[at] = pieces[at].replace(str(tag), "")
-        pieces[at] = sentence.context.target.lower(pieces[at]) if masked.upper_case else pieces[at]
     return "".join(pieces)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from tolka.protos import google_v3_pb2 as pb
-from tolka.service.api.foreign import languages, not_offered, refuse_if_all_unserved
+from tolka.service.api.foreign import languages, not_offered, refuse_unserved
 from tolka.service.api.google import codes_for, model_in
 from tolka.service.api.grpc.server import Context, GrpcProtocol, Servicer
 from tolka.service.errors import InvalidRequestError
@@ -24,9 +24,7 @@ class TranslationService(Servicer):
 
             async def translate(request: Request) -> list[pb.Translation]:
                 request = replace(request, texts=list(asked.contents), format=_format(asked.mime_type or "text/html"))
-                refuse_if_all_unserved(
-                    found := await translator.translate(request, context.time_remaining(), 0, tenant)
-                )
+                refuse_unserved(found := await translator.translate(request, context.time_remaining(), 0, tenant))
                 return [
                     pb.Translation(
                         translated_text=each.text, detected_language_code=_detected(request, each.source_language)
@@ -49,7 +47,7 @@ class TranslationService(Servicer):
 
             async def translate(request: Request) -> pb.DocumentTranslation:
                 found = await translator.translate_file(given.content, name, request, context.time_remaining(), tenant)
-                refuse_if_all_unserved([found])
+                refuse_unserved([found])
                 return pb.DocumentTranslation(
                     byte_stream_outputs=[found.content],
                     mime_type=given.mime_type,

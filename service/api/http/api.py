@@ -5,7 +5,7 @@ from collections.abc import Callable
 from aiohttp import web
 
 from tolka.service.api.documents import Held
-from tolka.service.api.foreign import refuse_if_all_unserved
+from tolka.service.api.foreign import refuse_unserved
 from tolka.service.api.gate import Gate
 from tolka.service.api.http.bodies import TooManyValuesError, Upload
 from tolka.service.api.http.endpoints import file_response
@@ -56,7 +56,7 @@ class Api:
 
         async def translate() -> TranslatedFile:
             found = await translator.translate_file(file.content, name, asked, None, tenant, progress)
-            refuse_if_all_unserved([found])
+            refuse_unserved([found])
             return found
 
         return await self._gate.documents.start(name, len(file.content), tenant, translate, patience_seconds)

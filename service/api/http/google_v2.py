@@ -4,7 +4,7 @@ from typing import Literal
 
 from aiohttp import web
 
-from tolka.service.api.foreign import languages, refuse_if_all_unserved
+from tolka.service.api.foreign import languages, refuse_unserved
 from tolka.service.api.google import codes_for, model_in
 from tolka.service.api.http.api import Api
 from tolka.service.api.http.endpoints import Endpoint, HttpProtocol, json_response
@@ -42,7 +42,7 @@ class _Api(Api):
             format=body.format,
             glossary_id=body.glossary_id,
         )
-        refuse_if_all_unserved(found := await (await self._gate.translator()).translate(asked, tenant=tenant))
+        refuse_unserved(found := await (await self._gate.translator()).translate(asked, tenant=tenant))
         answers = [{"translatedText": each.text} for each in found]
         for answer, each in zip(answers, () if body.source else found, strict=False):
             answer["detectedSourceLanguage"] = codes_for(each.source_language)[0]

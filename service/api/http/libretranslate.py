@@ -13,7 +13,7 @@ from aiohttp import web
 from pydantic_core import to_json
 
 from tolka.service.api.documents import Held
-from tolka.service.api.foreign import refuse_if_all_unserved
+from tolka.service.api.foreign import refuse_unserved
 from tolka.service.api.http import schemas
 from tolka.service.api.http.api import Api
 from tolka.service.api.http.endpoints import Endpoint, HttpProtocol, json_response
@@ -47,8 +47,10 @@ class _Api(Api):
         )
         if body.stream:
             return await lines_response(request, _pieces(await self._gate.translator(), asked, tenant))
-        translations = await (await self._gate.translator()).translate(asked, None, _WAIT_FOR_ROOM_SECONDS, tenant)
-        refuse_if_all_unserved(translations)
+        translations = await (await self._gate.translator()).translate(
+            asked, wait_for_room_seconds=_WAIT_FOR_ROOM_SECONDS, tenant=tenant
+        )
+        refuse_unserved(translations, all)
         answer = partial(_translated, body, translations)
         return json_response(await asyncio.to_thread(answer) if body.alignment else answer())
 

@@ -5,7 +5,7 @@ import { EXAMPLES } from "./examples.js";
 import { drawHeads, markHead } from "./head-grid.js";
 import { AUTO } from "./languages.js";
 import { Latest } from "./latest.js";
-import { openOnPronoun, openOnSharpest } from "./openings.js";
+import { bestAligning, openOnPronoun, openOnSharpest } from "./openings.js";
 
 const KINDS = {
   encoder: {
@@ -108,8 +108,8 @@ export class AttentionView {
   #opening(kind) {
     const { weights, queries } = this.#shown;
     const onPronoun = kind === "encoder" && this.#example && openOnPronoun(weights, queries, this.#example);
-    const [layer, head] = this.#explanation.alignmentHeads[0];
-    return { ...(onPronoun || openOnSharpest(weights, queries)), ...(kind === "cross" && { layer, head }) };
+    const aligning = kind === "cross" && bestAligning(weights, queries, this.#explanation.alignmentHeads);
+    return { ...(onPronoun || openOnSharpest(weights, queries)), ...aligning };
   }
 
   /** What a person has picked stays, whatever the sentence and the kind. */

@@ -17,6 +17,7 @@ export class FileView {
     this.#languages = languages;
     picker.accept = supportedFilesFormat.join();
     picker.addEventListener("change", () => this.#take(picker.files[0]));
+    byId("file-retry").addEventListener("click", () => this.refresh());
     for (const name of ["dragover", "drop"]) {
       document.addEventListener(name, (event) => {
         if (!event.dataTransfer.types.includes("Files")) return;
@@ -60,5 +61,6 @@ function show({ isBusy = false, translatedFileUrl = "", warnings = [], error = "
   download.hidden = !translatedFileUrl;
   download.href = translatedFileUrl.slice(translatedFileUrl.indexOf("download_file"));
   byId("file-error").textContent = error;
+  byId("file-retry").hidden = !error;
   listWarnings(byId("file-warnings"), warnings);
 }

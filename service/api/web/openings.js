@@ -18,6 +18,16 @@ export function openOnSharpest(weights, tokens) {
   return { ...bestHead(weights, sharpness), query: middle + Math.max(0, lengths.indexOf(Math.max(...lengths))) };
 }
 
+/** Of the heads that export found to follow words, the one in which this sentence's words look at the most tokens. */
+export function bestAligning(weights, tokens, heads) {
+  const reach = ([layer, head]) => {
+    const rows = weights[layer][head].filter((_, query) => /^▁./.test(tokens[query]));
+    return new Set(rows.map((row) => row.indexOf(Math.max(...row)))).size;
+  };
+  const [layer, head] = heads.reduce((best, each) => (reach(each) > reach(best) ? each : best));
+  return { layer, head };
+}
+
 function bestHead(weights, scoreOf) {
   const { layer, head } = weights
     .flatMap((heads, layer) => heads.map((rows, head) => ({ layer, head, score: scoreOf(rows) })))

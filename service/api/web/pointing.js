@@ -55,6 +55,7 @@ export class Pointing {
   /** They cost the server a second pass, and so are asked for only when a word is first pointed at. */
   #links() {
     const linked = this.#linked;
+    if (!linked.links) note.textContent = "Finding the counterparts…";
     linked.links ??= linksFor(linked.request, output.textContent).catch((error) => {
       linked.links = null;
       throw error;
@@ -102,6 +103,7 @@ async function linksFor(request, displayed) {
   const { translatedText, alignment } = await post("translate", { ...request, alignment: true });
   // On a GPU, or from another replica, a text can be worded otherwise the second time.
   if (translatedText !== displayed) throw new Error("No links: the server now words this differently.");
+  if (!alignment.length) throw new Error("There are no links in this kind of text.");
   const [inSource, inTarget] = [request.q, displayed].map(fromCodePoints);
   return alignment.map((link) => ({
     source: inSource(link.sourceStart, link.sourceEnd),

@@ -12,7 +12,7 @@ from tolka.service.text.words import has_words
 Page = tuple[str, Callable[[str], str]]
 
 _KEEPING = ' translate="no" data-tolka-kept'
-_PROLOGUE = re.compile(r"\s*<(?:\?xml|!DOCTYPE)")
+_PROLOGUE = re.compile(r"\ufeff?\s*<(?:\?xml|!DOCTYPE)")
 _CDATA_START, _CDATA_END = "<![CDATA[", "]]>"
 
 

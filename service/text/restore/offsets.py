@@ -1,5 +1,6 @@
 """Carries links between words from a sentence as the model saw it to the text as its reader has it."""
 
+import html
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
 
@@ -15,6 +16,7 @@ from tolka.service.text.words import WORD, Range
 Move = Callable[[Range], Range | None]
 
 _TOKEN = regex.compile(rf"{WORD.pattern}|{OBJECT}\x01*", regex.V1)
+_ENTITY = regex.compile(r"&#?\w{1,31};")
 _FURTHEST = 48  # tokens, in which two texts must agree again
 
 
@@ -122,8 +124,13 @@ def _next_agreement(one: list[str], start: int, other: list[str], other_start: i
 def _seen(chunk: Chunk | None, text: str) -> str:
     """As long as `text`, with no words in markup."""
     if chunk is None or chunk.kind is Kind.TEXT:
-        return text
+        return _ENTITY.sub(_as_read, text)
     return _span(text) if chunk.kind in SPANS else " " * len(text)
+
+
+def _as_read(entity: regex.Match[str]) -> str:
+    character = html.unescape(entity[0])[0]
+    return (character if character.isalpha() else " ") * len(entity[0])
 
 
 def _span(text: str) -> str:

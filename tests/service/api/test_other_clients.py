@@ -19,6 +19,7 @@ from tests.service.text.formats.office import documents
 
 HOUSE, HAUS = "The house is wonderful.", "Das Haus ist wunderbar."
 CAR = "The car is <b>red</b> &amp; fast."
+RUSSIAN = "Этот дом очень красивый и большой."
 KEY, OTHER_KEY = "first-key", "second-key"
 WORD_FILE = documents.docx(documents.run(HOUSE))
 
@@ -30,6 +31,7 @@ def server(t5_bundle, tmp_path_factory):
     folder = tmp_path_factory.mktemp("glossaries")
     (folder / "shop.en.de.csv").write_text("en,de\nhouse,Palast\n")
     (folder / "shop.en.fr.json").write_text('{"house": "palais"}')
+    (folder / "shop.fr.de.csv").write_text("house,Fehler\n")
     (folder / "cars.en.de.tsv").write_text("car\tWagen\n")
     keys = "--api-key", KEY, "--api-key", OTHER_KEY
     with running_server("--model", t5_bundle, "--glossary-dir", folder, "--max-queue-seconds=0.01", *keys) as running:
@@ -85,7 +87,8 @@ def test_each_gives_our_translation_and_raises_its_own_errors(server, own, trans
     with pytest.raises(unserved, match="does not translate to ja"):
         translate(server, HOUSE, "ja")
     with pytest.raises(unserved, match="'ru'"):
-        translate(server, "Этот дом очень красивый и большой.")
+        translate(server, RUSSIAN)
+    assert translate(server, f"<p>{HOUSE}</p>" * 9 + f"<p>{RUSSIAN}</p>").endswith(f"{HAUS}</p><p>{RUSSIAN}</p>")
     lines = "\n".join(f"The house has {number} rooms, and {translate.__name__} sees all." for number in range(3000))
     with closing(own.stream(lines, "de", source="en")) as one, closing(own.stream(lines, "fr", source="en")) as other:
         next(one), next(other)
@@ -104,6 +107,8 @@ def test_deepl_lists_languages_and_counts_each_key_s_characters(server):
     assert [(each.text, each.detected_source_lang) for each in found] == [(HAUS, "EN")] * 2
     assert client.get_usage().character.count == 2 * len(HOUSE)
     assert client.translate_text(HOUSE, source_lang="EN", target_lang="EN-GB").text == HOUSE
+    with pytest.raises(deepl.DeepLException, match="'ru'"):
+        client.translate_text([HOUSE, RUSSIAN], target_lang="DE")
     with pytest.raises(deepl.DeepLException, match="formality=more"):
         client.translate_text(HOUSE, target_lang="DE", formality="more")
     with pytest.raises(deepl.DeepLException, match="custom_instructions"):
@@ -149,9 +154,9 @@ def test_a_document_is_for_its_own_key_only(server):
 def test_any_protocol_can_name_a_glossary(server, own):
     client, config = deepl_client(server), {"glossary": "projects/p/locations/l/glossaries/shop"}
     listed = {each.glossary_id: each for each in client.list_glossaries()}
-    assert list(listed) == ["cars", "shop.en.de", "shop.en.fr"]
+    assert list(listed) == ["cars", "shop.en.de", "shop.en.fr", "shop.fr.de"]
     assert client.get_glossary_entries("shop.en.de") == {"house": "Palast"}
-    assert [len(each.dictionaries) for each in client.list_multilingual_glossaries()] == [1, 2]
+    assert [len(each.dictionaries) for each in client.list_multilingual_glossaries()] == [1, 3]
     assert client.get_multilingual_glossary_dictionary_entries("shop", "EN", "FR").entries == {"house": "palais"}
     v3 = google_v3(server, "translate_text", contents=[HOUSE], target_language_code="de", glossary_config=config)
     assert v3.translations[0].translated_text == HAUS

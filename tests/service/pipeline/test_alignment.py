@@ -25,6 +25,7 @@ def linked(text, found):
         ("---\ntitle: A house\n---\n# Hello\n\n> See [this](red) and the *‹red* car.\n", {"format": "markdown"}),
         ("1\n00:00:01,000 --> 00:00:02,000\nI see the\n\n2\n00:00:02,000 --> 00:00:03,000\n‹red car.\n", {"format": "subtitles"}),
         ("My old house is big. I see the ‹red car.", {"glossary": {"old house": "Altbau"}}),
+        ("<p>The &ldquo;‹red&rdquo; car &mdash; Tom&#39;s caf&eacute; is big.</p>", {"format": "html"}),
         ("I SEE THE ‹RED CAR TODAY.", {}),
     ],
 )  # fmt: skip

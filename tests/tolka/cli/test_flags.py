@@ -16,7 +16,8 @@ def test_every_flag_of_serve_is_also_a_variable(monkeypatch):
 
 
 def test_the_manual_names_every_flag():
-    documented = set(re.findall(r"--[a-z-]+", (Path(__file__).parents[3] / "docs/cli.md").read_text("utf-8")))
+    pages = (Path(__file__).parents[3] / "docs" / name for name in ("cli.md", "models.md"))
+    documented = {flag for page in pages for flag in re.findall(r"--[a-z-]+", page.read_text("utf-8"))}
     flags = {flag.opts[0] for command in group.commands.values() for flag in command.params}
     assert {flag for flag in flags if flag.startswith("--")} <= documented
 

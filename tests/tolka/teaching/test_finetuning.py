@@ -62,13 +62,17 @@ def test_it_is_trained_on_what_a_server_would_show_it():
     (hop,) = Router({"t5": checkpoint.languages}).route("en", "de")
     pairs = [
         ("- Move %(a)s to {b}. <b>Then</b> stop.", "- Nach {b} mit %(a)s. <b>Dann</b> halt."),
+        ("First place", "1. Platz"),
+        ("READ THE MANUAL FIRST", "Lies erst das Handbuch"),
         ("Hello %(name)s and you.", "Hallo du."),
     ]
-    found, none = examples_of(pairs, checkpoint, hop)
+    *found, none = examples_of(pairs, checkpoint, hop)
     decode, prefix = checkpoint.tokenizer.decode, len(hop.source_prefix)
-    assert [(decode(each.source[prefix:]), decode(each.target)) for each in found] == [
+    assert [(decode(each.source[prefix:]), decode(each.target)) for pair in found for each in pair] == [
         ("Move X1X to X2X.", "Nach X2X mit X1X."),
         ("Then stop.", "Dann halt."),
+        ("First place", "1. Platz"),
+        ("Read the manual first", "Lies erst das Handbuch"),
     ]
     assert none == []
 

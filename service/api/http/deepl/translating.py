@@ -9,7 +9,7 @@ from functools import cached_property
 from aiohttp import web
 
 from tolka.service.api.documents import Held
-from tolka.service.api.foreign import not_offered, refuse_if_all_unserved
+from tolka.service.api.foreign import not_offered, refuse_unserved
 from tolka.service.api.http.api import Api
 from tolka.service.api.http.deepl import requests
 from tolka.service.api.http.endpoints import json_response
@@ -44,7 +44,7 @@ class Translating(Api):
         else:
             found = await translator.translate(asked, tenant=tenant)
             written = [each.text for each in found]
-        refuse_if_all_unserved(found)
+        refuse_unserved(found)
         self._characters[tenant] += sum(map(len, given))
         answers = [
             {

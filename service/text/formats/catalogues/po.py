@@ -61,10 +61,10 @@ def read(text: str, splitter: Splitter) -> Document:
         "Content-Type": "text/plain; charset=UTF-8",
         "Plural-Forms": stated.get("Plural-Forms", "") if is_begun or is_its_own else "",
     }
-    samples = _samples(wanted["Plural-Forms"])
+    samples = samples_of(wanted["Plural-Forms"])
     if not samples:
         wanted["Plural-Forms"] = _plural_forms(tag)
-        samples = _samples(wanted["Plural-Forms"])
+        samples = samples_of(wanted["Plural-Forms"])
     edits = [] if wanted.items() <= stated.items() else [_header(header, stated | wanted, newline)]
     marks = uses_mnemonics(entry.fields["msgid"] for entry in entries)
     for entry in entries:
@@ -108,7 +108,7 @@ def _plural_forms(tag: str) -> str:
     return to_gettext(rule) if rule.tags else "nplurals=1; plural=0;"
 
 
-def _samples(plural_forms: str) -> list[int | None]:
+def samples_of(plural_forms: str) -> list[int | None]:
     """A number for each form. Empty if this is no rule."""
     if not (rule := _PLURAL_FORMS.search(plural_forms)):
         return []

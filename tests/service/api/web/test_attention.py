@@ -54,8 +54,7 @@ def place(page):
 def test_cross_attention_opens_on_a_head_that_aligns(page, t5_bundle):
     expect(page.locator("#diagram")).to_be_visible()
     page.get_by_label("Cross", exact=True).check()
-    layer, head = read_manifest(t5_bundle).alignment_heads[0]
-    assert place(page)[:2] == (str(layer + 1), str(head + 1))
+    assert tuple(int(each) - 1 for each in place(page)[:2]) in read_manifest(t5_bundle).alignment_heads
     page.locator("#queries label", has_text="Katz").click()
     expect(page.locator("#strongest")).to_contain_text("looks most at cat")
 

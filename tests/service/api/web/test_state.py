@@ -92,6 +92,8 @@ def test_a_dropped_file_is_translated_and_downloaded(page):
     }"""
     page.evaluate(drop, ["old.doc", HOUSE])
     expect(page.locator("#file-error")).to_contain_text("Save it as DOCX")
+    with page.expect_request("**/translate_file"):
+        page.get_by_role("button", name="Send it again").click()
     held = []
     page.route("**/translate_file", lambda route: held.append(route), times=1)
     with page.expect_request("**/translate_file"):
