@@ -120,5 +120,9 @@ class Gate:
                 logs.log_event(_log, "request", method=method, status=status, seconds=seconds)
             logs.request_id.reset(token)
 
+    @property
+    def is_idle(self) -> bool:
+        return not self._calls
+
     async def until_idle(self) -> None:
         await self._idle.wait()

@@ -1,7 +1,6 @@
 """A server's life: listen, load, serve, drain."""
 
 import asyncio
-import gc
 import logging
 import signal
 import threading
@@ -10,6 +9,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from tolka.service.api.collector import collect_steadily
 from tolka.service.api.gate import Gate
 from tolka.service.api.keys import ApiKeys
 from tolka.service.api.ports import Ports
@@ -43,12 +43,12 @@ async def serve(settings: Settings, load: Callable[[Metrics], "AsyncTranslator"]
             loading.cancel()
             raise StoppedWhileLoading
         translator = loading.result()
-        gc.freeze()  # all that exists now stays, and walking it would lengthen every full collection
-        gc.set_threshold(100_000)  # a sentence's objects outlive 700 allocations, and would be walked again and again
+        collector = asyncio.create_task(collect_steadily(lambda: gate.is_idle))
         gate.open(translator)
         log_event(_log, "ready", models=[model.name for model in translator.models()], **addresses)
 
         received = await stop
+        collector.cancel()
         gate.stopping = True
         log_event(_log, "stopping", signal=received.name)
         if received == signal.SIGTERM:

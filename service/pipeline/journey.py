@@ -33,7 +33,7 @@ from tolka.service.text.units import Splitter, Thrifty
 T = TypeVar("T")
 
 _SEGMENTS_AHEAD = {"cpu": 256, "cuda": 2048}  # for each worker, and two more: enough to keep every row busy
-_UNSTREAMED_WINDOWS = 3  # the engine sorts longer runs for a caller who waits for all, and the next must be queued
+_UNSTREAMED_WINDOWS = 2  # the engine sorts longer runs for a caller who waits for all, and the next must be queued
 _MAY_HAVE_PARAGRAPHS = re.compile(r"[\n\r<][^\S\n\r]*\S")
 _NEARLY_DONE = 0.999
 _MOST_LOOSE_PARTS = 256

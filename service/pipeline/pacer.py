@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-_TURN_SECONDS = 0.01
+_TURN_SECONDS = 0.004  # a health check takes about five turns
 
 
 class Pacer:

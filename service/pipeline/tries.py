@@ -128,7 +128,7 @@ class Tries(NamedTuple):
         segments = [part for part in parts if not isinstance(part, str)]
         if not segments:
             return Outcome("".join(map(str, parts)))
-        outcomes: list[Outcome] = []
+        outcomes = [await self.translate(segments.pop())] if len(segments) == 1 else []  # a task takes kilobytes
         for first in range(0, len(segments), _AT_ONCE):
             tasks = [asyncio.create_task(self.translate(each)) for each in segments[first : first + _AT_ONCE]]
             try:

@@ -11,7 +11,7 @@ from tolka.service.pipeline.task import Reading, Tasks
 from tolka.service.pipeline.tries import Outcome, Tries
 from tolka.service.text.document import Document, Segment
 
-_STARTS_PER_TURN = 64  # then the event loop gets to serve others
+_STARTS_PER_TURN = 32  # then the event loop gets to serve others
 _REPORT_SECONDS = 1.0
 
 

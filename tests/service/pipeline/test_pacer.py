@@ -7,7 +7,7 @@ import pytest
 from tolka.service.pipeline import pacer as module
 
 
-@pytest.mark.parametrize(("check_seconds", "most_in_a_turn"), [(0.003, 4), (0.00001, 200)])
+@pytest.mark.parametrize(("check_seconds", "most_in_a_turn"), [(0.0012, 4), (0.00001, 200)])
 def test_only_a_turn_that_runs_long_is_cut_short(monkeypatch, check_seconds, most_in_a_turn):
     checked, pacer = [], module.Pacer()
     monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: check_seconds * len(checked)))
