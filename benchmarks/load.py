@@ -230,7 +230,7 @@ async def _watch(server: Server, ask: Ask, options: argparse.Namespace) -> tuple
                     headers = {"Content-Type": ask.content_type}
                     async with http.post(ask.path, data=io.BytesIO(ask.body), headers=headers) as reply:
                         if not reply.ok:
-                            return f"{reply.status} {(await reply.json())['error'][:60]}"
+                            return f"{reply.status} {str(*(await reply.json()).values())[:60]}"
                         return f"OK, {sum([len(part) async for part in reply.content.iter_any()]) / 1e6:.1f} MB"
             except TimeoutError:
                 return "hung up"

@@ -22,8 +22,8 @@ def worst_requests(source: str, target: str, size: int) -> dict[str, Ask]:
     def filled(piece: str) -> str:
         return piece * (max(size - 1000, 1000) // len(piece.encode()))
 
-    def ask(text: object, format: str = "text", path: str = "/translate", **fields: object) -> Ask:
-        body = {"q": text, "source": source, "target": target, "format": format} | fields
+    def ask(q: object, format: str = "text", path: str = "/translate", **fields: object) -> Ask:
+        body = {"q": q, "source": source, "target": target, "format": format} | fields
         return Ask(json.dumps(body, separators=(",", ":")).encode(), path=path)
 
     form = f"source={source}&target={target}&q="
@@ -55,5 +55,10 @@ def worst_requests(source: str, target: str, size: int) -> dict[str, Ask]:
         "Markdown lazy quotes": ask(filled("> # a\nb\n"), "markdown"),
         "Markdown open formulas": ask(filled("$$ a\n\n"), "markdown"),
         "subtitles": ask(filled(f"{_CUE}and so we go\n\n"), "subtitles"),
+        "alignment": ask(filled("Go on, go\n")[: size // 8], alignment=True),
+        "DeepL's XML": ask(
+            "", path="/v2/translate", target_lang=target, tag_handling="xml", text=filled("<p>Go <b>on</b></p>")
+        ),
+        "Google's detection": ask([filled("Oh no ")[: size // 1000]] * 1000, path="/language/translate/v2/detect"),
         "attention": ask("the house and the garden " * 25, path="/explain", attention=True),
     }
