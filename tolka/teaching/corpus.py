@@ -71,9 +71,9 @@ def _tsv(text: str, languages: Pair) -> Iterator[Pair]:
     source_names, target_names = (
         {role, tag.lower(), name_of(tag).lower()} for role, tag in zip(("source", "target"), languages, strict=True)
     )
-    order = 1
+    order, are_all_quoted = 1, all(re.fullmatch(r'".*"\t".*"|\s*', line) for line in _lines(text))
     for number, line in enumerate(_lines(text), 1):
-        source, *rest = (_unquoted(cell) for cell in line.split("\t"))
+        source, *rest = (_unquoted(cell, are_all_quoted) for cell in line.split("\t"))
         if any(rest[1:]) or (source.strip() and not rest):
             raise InvalidRequestError(f"Line {number} is not a text, a tab and its translation.")
         if (
@@ -88,9 +88,13 @@ def _tsv(text: str, languages: Pair) -> Iterator[Pair]:
             yield first, second
 
 
-def _unquoted(cell: str) -> str:
-    """As a spreadsheet saves a cell that has quotes in it."""
-    return cell[1:-1].replace('""', '"') if '""' in cell and re.fullmatch(r'"(?:[^"]|"")*+"', cell) else cell
+def _unquoted(cell: str, are_all_quoted: bool) -> str:
+    """As a spreadsheet saves a cell that has quotes in it, or every cell."""
+    return (
+        cell[1:-1].replace('""', '"')
+        if (are_all_quoted or '""' in cell) and re.fullmatch(r'"(?:[^"]|"")*+"', cell)
+        else cell
+    )
 
 
 def _po(text: str, languages: Pair) -> Iterator[Pair]:

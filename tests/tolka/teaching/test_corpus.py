@@ -50,3 +50,7 @@ def test_the_singular_is_the_form_for_one():
     header = 'msgid ""\nmsgstr "Plural-Forms: nplurals=3; plural=n==0 ? 0 : n==1 ? 1 : 2;"\n'
     entry = 'msgid "a"\nmsgid_plural "b"\nmsgstr[0] "none"\nmsgstr[1] "one"\nmsgstr[2] "more"\n'
     assert corpus.from_file(header + entry, Path("a.po"), ("en", "ar")) == [("a", "one"), ("b", "more")]
+
+
+def test_quotes_around_every_cell_are_no_part_of_the_text():
+    assert corpus.from_file('"dog"\t"Hund"\n', Path("a.tsv"), ("en", "de")) == [("dog", "Hund")]
