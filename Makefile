@@ -14,7 +14,8 @@ translate: $(VENV)/.export
 serve: $(VENV)/.export
 	$(BIN)/tolka serve
 
-test: lint programs
+test:
+	@$(MAKE) --no-print-directory --jobs 2 lint programs
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 test-slow: $(VENV)/.dev programs
