@@ -15,6 +15,7 @@ from statistics import median
 from unittest.mock import patch
 
 import numpy as np
+from numba import njit
 
 from benchmarks.measures import MEASURED_MODEL, print_header, print_row, read_lines, timed
 from tests.servers import running_server
@@ -23,6 +24,21 @@ from tolka.service.engine.cpu.backend import CpuBackend
 from tolka.service.options import Limits
 
 _new_pool = CpuBackend.new_pool
+
+
+@njit(nogil=True)
+def _append(hashes, tokens, positions):
+    for row, position in enumerate(positions):
+        hashes[row, position + 1] = hashes[row, position] * 0x5851F42D4C957F2D + tokens[row] + 1
+
+
+@njit(nogil=True)
+def _replay(hashes, tokens, positions, known, all_ids, all_scores, ids, scores):
+    """Like a real step, it is one call, which lets go of the interpreter's lock."""
+    _append(hashes, tokens, positions)
+    for row, position in enumerate(positions):
+        place = np.searchsorted(known, hashes[row, position + 1])
+        ids[row], scores[row] = all_ids[place], all_scores[place]
 
 
 class Fingerprints:
@@ -34,15 +50,12 @@ class Fingerprints:
         self._hashes = np.zeros((self.rows, 1 + bundle.manifest.shape.max_target_tokens), np.int64)
 
     def write_sources(self, first_row, sources):
-        self._hashes[first_row : first_row + len(sources), 0] = [hash(tuple(source)) for source in sources]
+        for row, source in enumerate(sources, first_row):
+            self._hashes[row, 0] = hash(tuple(source))
 
     def copy_rows(self, copies):
-        self._hashes[[each.destination for each in copies]] = self._hashes[[each.origin for each in copies]]
-
-    def append(self, tokens, positions):
-        rows = np.arange(len(tokens))
-        found = self._hashes[rows, positions + 1] = self._hashes[rows, positions] * 0x5851F42D4C957F2D + tokens + 1
-        return found
+        for each in copies:
+            self._hashes[each.destination] = self._hashes[each.origin]
 
 
 class Recorder(Fingerprints):
@@ -60,18 +73,20 @@ class Recorder(Fingerprints):
 
     def step(self, tokens, positions, source_lengths):
         ids, scores = self.real.step(tokens, positions, source_lengths)
-        self._steps.append((self.append(tokens, positions), ids.copy(), scores.copy()))
+        _append(self._hashes, tokens, positions)
+        self._steps.append((self._hashes[np.arange(len(tokens)), positions + 1], ids.copy(), scores.copy()))
         return ids, scores
 
 
 class Player(Fingerprints):
     def __init__(self, recording, *arguments):
         super().__init__(*arguments)
-        self._known, self._ids, self._scores = recording
+        self._recording = recording
+        self._ids, self._scores = (each[: self.rows].copy() for each in recording[1:])
 
     def step(self, tokens, positions, source_lengths):
-        places = self._known.searchsorted(self.append(tokens, positions))
-        return self._ids[places], self._scores[places]
+        _replay(self._hashes, tokens, positions, *self._recording, self._ids, self._scores)
+        return self._ids[: len(tokens)], self._scores[: len(tokens)]
 
 
 def pools_from(make):

@@ -3,6 +3,7 @@
 They go by the family's name in a bundle's manifest, so bundles that are already exported gain from what is added here.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -38,13 +39,14 @@ class Quirks:
     detours: DetourLevels | None = None
     missing_letters: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # language, letter, place of `_`
 
-    def doubts(self, tokens: tuple[int, ...], score: float, after_search: bool) -> bool:
+    def least_sure_score(self, tokens: tuple[int, ...], after_search: bool) -> float:
+        """Below it, this translation is doubtful."""
         level = self.doubt_after_search if after_search else self.doubt
         if not level or len(tokens) < level.tokens:
-            return False
+            return -math.inf
         # What is said twice is likely the second time, and would hide the doubt.
         repeated = len(tokens) - 1 - len(set(pairwise(tokens)))
-        return score < level.score * (1 - repeated / (len(tokens) + 1))
+        return level.score * (1 - repeated / (len(tokens) + 1))
 
     def fill_gaps(self, text: str, language: str) -> str:
         """Where the model wrote its unknown token. Gaps that no missing letter explains are closed."""

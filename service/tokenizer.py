@@ -49,6 +49,8 @@ class Tokenizer:
         self._written[unknown] = UNKNOWN
         self._source = SentencePieceProcessor.from_proto(source)
         self._target = self._source if target in (None, source) else SentencePieceProcessor.from_proto(target)
+        self._by_piece = self._number(self._source.id_to_piece(list(range(self._source.vocab_size()))))
+        self._unknown_piece = self._source.unk_id()
         self._has_bytes = "<0x00>" in self._ids
         self.can_spell = lru_cache(_REMEMBERED_CHARACTERS)(self._is_read)
         self.can_write = lru_cache(_REMEMBERED_CHARACTERS)(self._is_written)
@@ -94,7 +96,10 @@ class Tokenizer:
 
     def encode(self, text: str) -> list[int]:
         """The ids of source text, with no special token added."""
-        return self._number(self._source.encode(_well_formed(text), return_type=str))
+        cut = self._source.encode(text := _well_formed(text))
+        if self._unknown_piece in cut:  # the model's table may know what SentencePiece's does not
+            return self._number(self._source.encode(text, return_type=str))
+        return list(map(self._by_piece.__getitem__, cut))
 
     def encode_with_offsets(self, text: str) -> list[Span]:
         return self._spans(self._source, text)
@@ -161,7 +166,7 @@ class Tokenizer:
 
 def _well_formed(text: str) -> str:
     """JSON can carry half of a surrogate pair, which SentencePiece refuses. Offsets stay as they were."""
-    return text.encode(errors="replace").decode()
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def _join_bytes(run: re.Match[str]) -> str:

@@ -1,5 +1,6 @@
 """The same search, by transformers and by Tolka's engine."""
 
+from concurrent.futures import Future
 from contextlib import contextmanager
 from functools import partial
 
@@ -34,6 +35,12 @@ def by_transformers(model, query):
     return tokens, found.sequences_scores.tolist() if query.beam_size > 1 else None
 
 
+class Awaited(Future):
+    def cancelled(self):
+        """It is asked at every step, and a server's results take no lock for that either."""
+        return False
+
+
 @contextmanager
 def engine_search(folder, device="cpu"):
     """Yield a function that searches all its queries in one batch."""
@@ -41,8 +48,11 @@ def engine_search(folder, device="cpu"):
     engine = Engine({bundle: "model"}, partial(open_backend, [bundle], Options(device)), Metrics())
 
     def search(queries):
-        caller = Caller()
-        return [result.result() for result in [engine.submit(bundle, query, caller) for query in queries]]
+        caller, results = Caller(), []
+        for query in queries:
+            results.append(Awaited())
+            engine.submit(bundle, query, caller, results[-1])
+        return [result.result() for result in results]
 
     try:
         yield search

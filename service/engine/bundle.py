@@ -3,6 +3,7 @@
 import hashlib
 import zlib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -45,7 +46,7 @@ class Bundle:
     def graph(self, name: str) -> Path:
         return self.folder / f"{name}.onnx"
 
-    @property
+    @cached_property
     def bytes_per_position(self) -> int:
         """KV memory for one source or target token of one row."""
         shape = self.manifest.shape

@@ -1,7 +1,6 @@
 """The engine: token ids in, token ids out, for several models on one set of workers."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from tolka.service.engine.backend import Backend
 from tolka.service.engine.bundle import Bundle
 from tolka.service.engine.scheduling.dispatch import Dispatch, Errand, Lane
 from tolka.service.engine.scheduling.search import Hypothesis, Query
-from tolka.service.engine.scheduling.submission import Caller, Submission
+from tolka.service.engine.scheduling.submission import Caller, Result, Submission
 from tolka.service.engine.scheduling.worker import Worker
 from tolka.service.errors import InvalidRequestError, UnavailableError
 from tolka.service.telemetry.metrics import Metrics
@@ -30,7 +29,7 @@ class Engine:
         """Returns once every worker is warm. `open_backend` is given a way to ask if a worker is alone at work."""
         self._dispatch = Dispatch()
         self._backend = open_backend(self._dispatch.alone)
-        metrics.queue_depth.set_function(self._dispatch.depth)
+        metrics.queue_depth.set_function(lambda: self._dispatch.depth)
         metrics.kv_capacity_bytes.set(self._backend.kv_memory_bytes)
         self._workers = [
             Worker(number, names, self._backend, self._dispatch, metrics) for number in range(self._backend.workers)
@@ -50,19 +49,25 @@ class Engine:
 
     def saturated(self) -> bool:
         """Whether sentences are waiting for rows."""
-        return self._dispatch.depth() > 0
+        return self._dispatch.depth > 0
 
-    def submit(self, bundle: Bundle, query: Query, caller: Caller, follow_up: bool = False) -> Future[list[Hypothesis]]:
-        """Cancelling the future frees the sentence's rows at the next step."""
+    def submit(
+        self, bundle: Bundle, query: Query, caller: Caller, result: Result[list[Hypothesis]], follow_up: bool = False
+    ) -> None:
+        """Cancelling the result frees the sentence's rows at the next step."""
         _check_lengths(bundle, len(query.source), query.max_tokens)
         positions = query.beam_size * (len(query.source) + query.max_tokens)
-        sentence = Submission(query, positions * bundle.bytes_per_position, follow_up)
+        sentence = Submission(query, positions * bundle.bytes_per_position, follow_up, result)
         self._dispatch.add(Lane(bundle, caller.short and self._backend.cheap_pools), caller, sentence)
-        return sentence.result
 
     def inspect(
-        self, bundle: Bundle, source: Sequence[int], target: Sequence[int], caller: Caller
-    ) -> Future[AttentionWeights]:
+        self,
+        bundle: Bundle,
+        source: Sequence[int],
+        target: Sequence[int],
+        caller: Caller,
+        result: Result[AttentionWeights],
+    ) -> None:
         """`target` is the decoder's input, which begins with the start token."""
         _check_lengths(bundle, len(source), len(target))
         inputs = {"source_ids": np.array(source, np.int32), "target_ids": np.array(target, np.int32)}
@@ -70,9 +75,7 @@ class Engine:
         def run(worker: int) -> AttentionWeights:
             return AttentionWeights(*self._backend.inspect_session(bundle, worker).run(None, inputs))
 
-        errand = Errand(run, Future())
-        self._dispatch.add_errand(caller, errand)
-        return errand.result
+        self._dispatch.add_errand(caller, Errand(run, result))
 
     def close(self) -> None:
         self._dispatch.close(UnavailableError("The translator has been closed."))

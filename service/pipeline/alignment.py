@@ -6,6 +6,8 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from tolka.service.engine.engine import AttentionWeights
+from tolka.service.engine.mailbox import Letter
 from tolka.service.engine.scheduling.submission import Caller
 from tolka.service.messages import Explanation, WordLink
 from tolka.service.pipeline.routing import Hop
@@ -27,7 +29,8 @@ async def explain(model: ServedModel, hop: Hop, caller: Caller, sentence: str, t
     source = [*prefix, *(token for token, _, _ in read), manifest.tokens.end]
     target = [*forced, *(token for token, _, _ in written), manifest.tokens.end]
     inputs = [manifest.tokens.start, *target[:-1]]
-    attention = await model.mailbox.result(model.engine.inspect(model.bundle, source, inputs, caller))
+    model.engine.inspect(model.bundle, source, inputs, caller, letter := Letter[AttentionWeights](model.mailbox))
+    attention = await letter.future
     following = np.mean([attention.cross[layer, head] for layer, head in manifest.alignment_heads], axis=0)
     links = _link_words(sentence, read, translation, written, following[len(forced) : -1, len(prefix) : -1])
     source_tokens, target_tokens = (tuple(map(model.tokenizer.token_text, each)) for each in (source, target))

@@ -7,9 +7,8 @@ from collections import ChainMap, Counter
 from collections.abc import AsyncGenerator, Callable, Hashable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
-from functools import cache
-from itertools import groupby, pairwise, starmap
-from statistics import fmean
+from functools import cache, cached_property
+from itertools import groupby, pairwise
 from typing import NamedTuple, TypeVar
 
 from tolka.service.engine.scheduling.submission import Caller
@@ -19,7 +18,7 @@ from tolka.service.pipeline.admission import Admission, Ticket
 from tolka.service.pipeline.catalogue import Catalogue, Route
 from tolka.service.pipeline.mixed import MixedSplitter, of_a_paragraph
 from tolka.service.pipeline.routing import Hop
-from tolka.service.pipeline.task import Task
+from tolka.service.pipeline.task import Task, Tasks
 from tolka.service.pipeline.tries import Outcome, concatenated
 from tolka.service.pipeline.window import Part, Plan, in_order
 from tolka.service.text import detection, values
@@ -59,17 +58,16 @@ class Progress(NamedTuple):
 
     def joined(self, alternatives: int = 0, most_repeats: int | None = None) -> Translation:
         """With each warning given at most so many times."""
-        scores: dict[str, float] = {}
-        warnings: tuple[TranslationWarning, ...] = ()
-        for rank in range(1 + alternatives):
-            whole = _version(self.parts, rank)
-            scores.setdefault(whole.text, fmean(whole.scores or [0.0]))
-            warnings = warnings if rank else whole.warnings
+        best, route = _version(self.parts, 0), self.route
+        warnings, others = best.warnings, dict[str, Alternative]()
         if most_repeats and len(warnings) > most_repeats:
             warnings = _without_repeats(warnings, most_repeats)
-        (text, score), *rest = scores.items()
-        others = tuple(starmap(Alternative, rest))
-        return Translation(text, self.route.source_language, warnings, others, score, self.route.confidence)
+        for rank in range(1, 1 + alternatives):
+            if (other := _version(self.parts, rank)).text != best.text:
+                others.setdefault(other.text, Alternative(other.text, other.score))
+        return Translation(
+            best.text, route.source_language, warnings, (*others.values(),), best.score, route.confidence
+        )
 
     def alignment(self, source: str) -> tuple[WordLink, ...]:
         """`source` is the text as its caller gave it."""
@@ -150,7 +148,7 @@ class Journey:
         """A catalogue's translation has other entries than its source, and so no place to point at."""
         return self.request.alignment and self._may_read_twice
 
-    @property
+    @cached_property
     def _may_read_twice(self) -> bool:
         """If not, each sentence goes through English by itself."""
         return Format(self.request.format).layout is Layout.PROSE
@@ -206,6 +204,10 @@ class Journey:
             tasks = rerouted[hops] = list(map(task, hops))
             return SentenceSplitter(tasks[0], hops[0].source.tag, hops[-1].target.tag, glossary)
 
+        @cache
+        def tasks_for(hops: tuple[Hop, ...]) -> Tasks:
+            return ChainMap[Hashable, Sequence[Task]]({None: rerouted.get(hops, ())}, rerouted)
+
         # A glossary's growth must be known before any translation.
         may_wait = self.admission.has_limits and not request.glossary and not self.glossaries
 
@@ -219,7 +221,7 @@ class Journey:
         def plan(text: str, route: Route) -> Plan:
             hops, warnings = route.hops[-1:] if self._may_read_twice else route.hops, route.warnings
             own = splitter(hops, len(hops) < len(route.hops)) if hops else None
-            tasks = ChainMap[Hashable, Sequence[Task]]({None: rerouted.get(hops, ())}, rerouted)
+            tasks = tasks_for(hops)
             if request.source_language or not _MAY_HAVE_PARAGRAPHS.search(text):
                 return Plan.of(format.read(text, thrifty(own, text)) if own else [text], warnings, tasks)
             source, target = (

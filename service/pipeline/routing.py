@@ -20,6 +20,10 @@ class Hop:
     source: LanguageCue
     target: LanguageCue
 
+    def __hash__(self) -> int:
+        """Far quicker than the cues' own, and it is asked for each text."""
+        return hash((self.model, self.source.tag, self.target.tag))
+
     @property
     def source_prefix(self) -> tuple[int, ...]:
         return self.target.source_prefix + self.source.source_prefix

@@ -3,7 +3,7 @@
 import asyncio
 import sys
 from collections import OrderedDict
-from collections.abc import Callable, Coroutine, Hashable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ _ENTRY_BYTES = 400  # the key, the table's slot and the tuples, beside the strin
 _OUTPUT_BYTES = 100
 
 _Plain = tuple[Any, ...]
+Search = Callable[[], Coroutine[Any, Any, Sequence[Output]]]
 
 
 class Key(NamedTuple):
@@ -38,12 +39,11 @@ class SentenceCache:
         self._lookups = {result: metrics.cache_lookups.labels(result) for result in ("hit", "merged", "miss")}
         metrics.cache_bytes.set_function(lambda: self._bytes)
 
-    async def get(
-        self, key: Key, urgent: bool, search: Callable[[], Coroutine[Any, Any, Sequence[Output]]]
-    ) -> Sequence[Output]:
+    def get(self, key: Key, urgent: bool, search: Search) -> Awaitable[Sequence[Output]]:
         """An urgent caller never joins a search that may still be queued behind a long text."""
-        if not self._max_bytes:
-            return await search()
+        return self._shared(key, urgent, search) if self._max_bytes else search()
+
+    async def _shared(self, key: Key, urgent: bool, search: Search) -> Sequence[Output]:
         if key in self._entries:
             self._lookups["hit"].inc()
             self._entries.move_to_end(key)

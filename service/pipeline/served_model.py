@@ -1,11 +1,12 @@
 """A loaded model: a sentence's tokens go to the engine, and its hypotheses come back as text."""
 
+import asyncio
 from collections.abc import Sequence
 
 from tolka.service.engine.bundle import Bundle
 from tolka.service.engine.engine import Engine
-from tolka.service.engine.mailbox import Mailbox
-from tolka.service.engine.scheduling.search import Query
+from tolka.service.engine.mailbox import Letter, Mailbox
+from tolka.service.engine.scheduling.search import Hypothesis, Query
 from tolka.service.engine.scheduling.submission import Caller
 from tolka.service.pipeline.pacer import Pacer
 from tolka.service.pipeline.routing import Hop
@@ -26,31 +27,28 @@ class ServedModel:
         shape = bundle.manifest.shape
         self.max_tokens = min(shape.max_source_tokens, shape.max_target_tokens) // 2  # leaves room for a longer target
 
-    async def search(
-        self,
-        sentence: str,
-        tokens: Sequence[int],
-        hop: Hop,
-        beam_size: int,
-        avoid_repeats: bool,
-        caller: Caller,
-        follow_up: bool,
-    ) -> Sequence[Output]:
+    def search(
+        self, tokens: Sequence[int], hop: Hop, beam_size: int, avoid_repeats: bool, caller: Caller, follow_up: bool
+    ) -> asyncio.Future[list[Hypothesis]]:
         """Best first."""
-        manifest, quirks, rules = self.bundle.manifest, self._quirks, rules_for(hop.target.tag)
+        manifest = self.bundle.manifest
         source = (*hop.source_prefix, *tokens, manifest.tokens.end)
         max_tokens = min(manifest.shape.max_target_tokens, _LENGTH_FACTOR * len(source) + _LENGTH_MARGIN)
-        query = Query(source, max_tokens, beam_size, hop.target.target_prefix, avoid_repeats, quirks.detours)
-        return [
-            Output(
-                self._write(found.tokens, sentence, tokens, rules),
-                found.complete,
-                quirks.doubts(found.tokens, found.score, after_search=found.strayed or beam_size > 1),
-                found.score,
-                quirks.doubts(found.tokens, found.score * _WARINESS, after_search=found.strayed or beam_size > 1),
-            )
-            for found in await self.mailbox.result(self.engine.submit(self.bundle, query, caller, follow_up))
-        ]
+        query = Query(source, max_tokens, beam_size, hop.target.target_prefix, avoid_repeats, self._quirks.detours)
+        letter: Letter[list[Hypothesis]] = Letter(self.mailbox)
+        self.engine.submit(self.bundle, query, caller, letter, follow_up)
+        return letter.future
+
+    def outputs(
+        self, found: Sequence[Hypothesis], sentence: str, tokens: Sequence[int], hop: Hop, beam_size: int
+    ) -> list[Output]:
+        """`tokens` are the sentence's."""
+        rules, outputs = rules_for(hop.target.tag), []
+        for written, score, complete, strayed in found:
+            least = self._quirks.least_sure_score(written, after_search=strayed or beam_size > 1)
+            text = self._write(written, sentence, tokens, rules)
+            outputs.append(Output(text, complete, score < least, score, score * _WARINESS < least))
+        return outputs
 
     def _write(self, tokens: Sequence[int], sentence: str, source: Sequence[int], rules: LanguageRules) -> str:
         """With what the tokenizer's normal form has lost put back."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from tolka.service.engine.scheduling.submission import Caller
 from tolka.service.messages import WordLink
@@ -31,7 +32,12 @@ class Task:
         tenant: Hashable,
     ) -> None:
         self.model, self.hop, self.caller = model, hop, caller
-        self._cache, self._beam_size, self._ticket, self._tenant = cache, beam_size, ticket, tenant
+        self._cache, self._ticket = cache, ticket
+        self._beam_sizes = {False: beam_size, True: max(beam_size, _WIDER_BEAM_SIZE)}  # by `another_way`
+        self._settings = {
+            another_way: (tenant, hop.model, hop.source.tag, hop.target.tag, size, another_way)
+            for another_way, size in self._beam_sizes.items()
+        }
         self.max_tokens, self.can_spell = model.max_tokens, model.tokenizer.can_spell
         # SentencePiece lets go of the interpreter's lock, so to tokenise again on the event loop would feed the
         # workers one sentence at a time.
@@ -44,19 +50,22 @@ class Task:
         return len(tokens)
 
     async def search(self, sentence: str, another_way: bool = False, follow_up: bool = False) -> Sequence[Output]:
-        hop, beam_size = self.hop, max(self._beam_size, _WIDER_BEAM_SIZE) if another_way else self._beam_size
-
-        async def search() -> Sequence[Output]:
-            tokens = self._tokenised.pop(sentence, None) or self.model.tokenizer.encode(sentence)
-            found = await self.model.search(sentence, tokens, hop, beam_size, another_way, self.caller, follow_up)
-            self._ticket.count_search(sentence, beam_size)
-            return found
-
-        key = Key(sentence, (self._tenant, hop.model, hop.source.tag, hop.target.tag, beam_size, another_way))
-        found = await self._cache.get(key, self.caller.short, search)
+        """Best first."""
+        found = await self._cache.get(
+            Key(sentence, self._settings[another_way]),
+            self.caller.short,
+            partial(self._search, sentence, another_way, follow_up),
+        )
         if self.model.pacer.is_turn_spent() and not self.caller.short:
-            await self.model.pacer.wait_for_own_turn()
+            await self.model.pacer.wait_for_a_turn()
         return found
+
+    async def _search(self, sentence: str, another_way: bool, follow_up: bool) -> Sequence[Output]:
+        model, hop, beam_size = self.model, self.hop, self._beam_sizes[another_way]
+        tokens = self._tokenised.pop(sentence, None) or model.tokenizer.encode(sentence)
+        found = await model.search(tokens, hop, beam_size, another_way, self.caller, follow_up)
+        self._ticket.count_search(sentence, beam_size)
+        return model.outputs(found, sentence, tokens, hop, beam_size)
 
     async def align(self, sentence: str, translation: str) -> tuple[WordLink, ...]:
         return (await explain(self.model, self.hop, self.caller, sentence, translation)).alignment

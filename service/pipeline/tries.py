@@ -1,6 +1,7 @@
 """Translates the parts of a document. A sentence is tried, checked and remedied until a try can be kept."""
 
 import asyncio
+import math
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple, Protocol
 
@@ -45,11 +46,17 @@ class Outcome(NamedTuple):
     links: tuple[WordLink, ...] = ()  # if they were asked for: between `source` and `text`
     source: str | None = None  # None: `text`
 
+    @property
+    def score(self) -> float:
+        return math.fsum(self.scores) / max(len(self.scores), 1)
+
     def with_warning(self, warning: TranslationWarning) -> "Outcome":
         return self._replace(warnings=(warning, *self.warnings))
 
 
 def concatenated(outcomes: Sequence[Outcome], with_links: bool) -> Outcome:
+    if len(outcomes) == 1 and not with_links and not outcomes[0].links:
+        return outcomes[0]
     whole = Outcome(
         "".join([each.text for each in outcomes]),
         tuple([warning for each in outcomes for warning in each.warnings]),

@@ -25,7 +25,7 @@ class Plan(NamedTuple):
 
     @classmethod
     def of(cls, document: Document, warnings: tuple[TranslationWarning, ...], tasks: Tasks) -> "Plan":
-        return cls(document, warnings, tasks, sum(part.size for part in document if not isinstance(part, str)))
+        return cls(document, warnings, tasks, sum([part.size for part in document if not isinstance(part, str)]))
 
 
 class Part(NamedTuple):

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterable, Sequence
 from enum import Enum, auto
+from operator import attrgetter
 from typing import NamedTuple
 
 from tolka.service.text.document import Segment
@@ -36,6 +37,9 @@ class Chunk(NamedTuple):
     name: str = ""  # pairs an OPEN with its CLOSE; for a SPAN that is a count, a number to show the model in its place
 
 
+_TEXT, _RAW = attrgetter("text"), attrgetter("raw")
+
+
 def literal(text: str) -> Chunk:
     return Chunk(Kind.TEXT, text, text)
 
@@ -53,11 +57,11 @@ def space(raw: str, kind: Kind = Kind.SPACE) -> Chunk:
 
 
 def text_of(chunks: Iterable[Chunk]) -> str:
-    return "".join([chunk.text for chunk in chunks])
+    return "".join(map(_TEXT, chunks))
 
 
 def raw_of(chunks: Iterable[Chunk]) -> list[str | Segment]:
-    return [chunk.raw for chunk in chunks]
+    return list(map(_RAW, chunks))
 
 
 class Cursor:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
-from itertools import groupby
 from typing import Protocol
 
 
@@ -71,16 +70,23 @@ class Vocabulary(Protocol):
 
 
 def size_of(parts: Iterable[str | Segment]) -> int:
-    return sum(len(part) if isinstance(part, str) else part.size for part in parts)
+    size = 0
+    for part in parts:
+        size += len(part) if isinstance(part, str) else part.size
+    return size
 
 
 def compact(parts: Iterable[str | Segment]) -> Document:
     """The same document with neighbouring strings joined and empty ones left out."""
     document: Document = []
-    for kept, run in groupby(filter(None, parts), lambda part: isinstance(part, str)):
-        neighbours = list(run)
-        document += ["".join(map(str, neighbours))] if kept else neighbours
-    return document
+    kept: list[str] = []
+    for part in filter(None, parts):
+        if isinstance(part, str):
+            kept.append(part)
+        else:
+            document += ["".join(kept), part] if kept else [part]
+            kept.clear()
+    return [*document, "".join(kept)] if kept else document
 
 
 def as_one(parts: Iterable[str | Segment]) -> str | Segment:

@@ -1,5 +1,7 @@
 """What counts as a word or a number, in scripts with and without spaces."""
 
+from functools import lru_cache
+
 import regex
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
@@ -20,10 +22,12 @@ SPACED_NUMBER = rf"{NUMBER}(?:[\s'’](?=\d{{3}}(?!\d)){NUMBER})*+"
 Range = tuple[int, int]
 
 _LAST = regex.compile(rf"(?r)(?P<tag><[^<>]*>)|(?P<unspaced>[。！？｡，、；：{UNSPACED}])|[\p{{STerm}},;:\p{{L}}]")
+_REMEMBERED_CHARACTERS = 8192
 _IN_WORD = regex.compile(IN_WORD, regex.V1)
 _TRANSLATABLE = regex.compile(rf"\p{{L}}[\p{{L}}\p{{M}}]|[{UNSPACED}\p{{Hangul}}]")
 
 
+@lru_cache(_REMEMBERED_CHARACTERS)
 def is_in_word(character: str) -> bool:
     return _IN_WORD.match(character) is not None
 

@@ -22,12 +22,12 @@ def test_no_other_family_is_treated_as_t5_is(family):
     quirks = quirks_of(family)
     assert quirks == Quirks()
     assert quirks.fill_gaps(f"{UNKNOWN}ber uns", "de") == "ber uns"
-    assert not quirks.doubts(tuple(range(20)), -5.0, after_search=True)
+    assert quirks.least_sure_score(tuple(range(20)), after_search=True) < -5.0
 
 
 def test_doubt_needs_a_few_tokens_and_is_not_hidden_by_repeats():
-    assert T5.doubts(tuple(range(8)), -1.0, after_search=False)
-    assert not T5.doubts(tuple(range(7)), -1.0, after_search=False)
-    assert not T5.doubts(tuple(range(12)), -0.9, after_search=False)
-    assert T5.doubts(tuple(range(12)), -0.9, after_search=True)
-    assert T5.doubts(tuple(range(6)) * 2, -0.7, after_search=False)
+    assert T5.least_sure_score(tuple(range(8)), after_search=False) > -1.0
+    assert T5.least_sure_score(tuple(range(7)), after_search=False) < -1.0
+    assert T5.least_sure_score(tuple(range(12)), after_search=False) < -0.9
+    assert T5.least_sure_score(tuple(range(12)), after_search=True) > -0.9
+    assert T5.least_sure_score(tuple(range(6)) * 2, after_search=False) > -0.7

@@ -1,7 +1,7 @@
 """The running batch of one model on one worker: which sentence is in which row. It knows no tensors."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import compress, count
 from operator import ne
@@ -9,7 +9,7 @@ from operator import ne
 import numpy as np
 
 from tolka.service.engine.pool import Offers, Pool, RowCopy
-from tolka.service.engine.scheduling.search import Hypothesis, Search, start_search
+from tolka.service.engine.scheduling.search import Search, start_search
 from tolka.service.engine.scheduling.submission import Submission, settle
 from tolka.service.manifest import SpecialTokens
 from tolka.service.telemetry.metrics import Metrics
@@ -17,13 +17,11 @@ from tolka.service.telemetry.metrics import Metrics
 
 @dataclass(eq=False, slots=True)
 class _Running:
+    sentence: Submission
     search: Search
     source_tokens: int
     rows: list[int]  # one for each live beam
-    wanted: bool = True
-
-    def abandon(self, _: object) -> None:
-        self.wanted = False
+    started_at: float
 
 
 class Batch:
@@ -34,7 +32,7 @@ class Batch:
             each.labels(model) for each in (metrics.queue_seconds, metrics.model_seconds)
         )
         self._read, self._written = (metrics.tokens.labels(model, side) for side in ("source", "target"))
-        self._running: dict[_Running, Submission] = {}
+        self._running: dict[_Running, Callable[[], bool]] = {}  # with the way to ask if it is cancelled
         self._owners: list[_Running] = []  # by row
         self._beams: list[list[int]] = []  # likewise
         self.rows = self.free_rows = pool.rows
@@ -46,17 +44,17 @@ class Batch:
     def join(self, sentences: Sequence[Submission]) -> None:
         """A sentence starts in one row, and rows for its other beams are set aside."""
         sentences, first_row = sorted(sentences, key=lambda each: -len(each.query.source)), len(self._owners)
+        sources, now = [sentence.query.source for sentence in sentences], time.monotonic()
         for row, sentence in enumerate(sentences, first_row):
-            running = _Running(start_search(sentence.query, self._tokens.end), len(sentence.query.source), [row])
-            sentence.result.add_done_callback(running.abandon)  # to ask at every step would take a lock
-            self._running[running] = sentence
+            search = start_search(sentence.query, self._tokens.end)
+            running = _Running(sentence, search, len(sentence.query.source), [row], now)
+            self._running[running] = sentence.result.cancelled
             self._owners.append(running)
-            self._beams += running.search.beams
-            self._hold(sentence, +1)
-            sentence.started_at = time.monotonic()
-            self._queue_seconds.observe(sentence.started_at - sentence.queued_at)
-            self._read.inc(running.source_tokens)
-        self._pool.write_sources(first_row, [sentence.query.source for sentence in sentences])
+            self._beams += search.beams
+            self._queue_seconds.observe(now - sentence.queued_at)
+        self._hold(sentences, +1)
+        self._read.inc(sum(map(len, sources)))
+        self._pool.write_sources(first_row, sources)
 
     def step(self) -> None:
         start, beams = self._tokens.start, self._beams
@@ -65,33 +63,35 @@ class Batch:
         self._step_rows.observe(len(beams))
         parents = {
             running: rows
-            for running in self._running
-            if (rows := running.search.advance(offers, running.rows) if running.wanted else []) is not running.rows
+            for running, is_cancelled in self._running.items()
+            if (rows := [] if is_cancelled() else running.search.advance(offers, running.rows)) is not running.rows
         }
-        for running, rows in parents.items():
-            if not rows:
-                self._leave(running, running.search.finished)
         if parents:
+            if ended := [running for running, rows in parents.items() if not rows]:
+                self._leave(ended)
             self._rearrange(parents)
 
     def fail(self, error: BaseException) -> None:
-        for running in list(self._running):
-            self._leave(running, error)
+        self._leave(list(self._running), error)
         self._owners, self._beams = [], []
 
-    def _leave(self, running: _Running, outcome: list[Hypothesis] | BaseException) -> None:
-        """The one way out, whether a sentence finished, was cancelled or failed."""
-        sentence = self._running.pop(running)
-        self._hold(sentence, -1)
-        self._model_seconds.observe(time.monotonic() - sentence.started_at)
-        if isinstance(outcome, list) and outcome:
-            self._written.inc(len(outcome[0].tokens) + outcome[0].complete)
-        settle(sentence.result, outcome)
+    def _leave(self, leaving: Sequence[_Running], error: BaseException | None = None) -> None:
+        """The one way out, whether sentences finished, were cancelled or failed."""
+        best = [] if error else [running.search.finished[0] for running in leaving if running.search.finished]
+        self._written.inc(sum([len(each.tokens) + each.complete for each in best]))
+        self._hold([running.sentence for running in leaving], -1)
+        for running in leaving:
+            del self._running[running]
+            self._model_seconds.observe(time.monotonic() - running.started_at)
+            settle(running.sentence.result, error or running.search.finished)
 
-    def _hold(self, sentence: Submission, sign: int) -> None:
-        self.free_rows -= sign * sentence.query.beam_size
-        self.kv_bytes += sign * sentence.kv_bytes
-        self._kv_used.inc(sign * sentence.kv_bytes)
+    def _hold(self, sentences: Sequence[Submission], sign: int) -> None:
+        kv_bytes = 0
+        for sentence in sentences:
+            self.free_rows -= sign * sentence.query.beam_size
+            kv_bytes += sign * sentence.kv_bytes
+        self.kv_bytes += kv_bytes
+        self._kv_used.inc(kv_bytes)
 
     def _rearrange(self, parents: dict[_Running, list[int]]) -> None:
         """Give each beam a row of its own, with no gaps. Only forks, and rows past the new end, are copied."""

@@ -5,7 +5,7 @@ The rules are those of transformers' `generate` with `early_stopping=True` and `
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from tolka.service.engine.pool import Offer, Offers
@@ -50,7 +50,7 @@ class Search(ABC):
         complete = token == self._end
         tokens = (*beam[len(self._query.forced) :], *[token] * (not complete))
         self.finished.append(Hypothesis(tokens, total / (len(beam) + 1), complete, strayed))
-        self.finished.sort(key=lambda hypothesis: -hypothesis.score)
+        self.finished.sort(key=attrgetter("score"), reverse=True)
         del self.finished[self._query.beam_size :]
 
 
@@ -63,24 +63,29 @@ class _Greedy(Search):
 
     def __init__(self, query: Query, end: int) -> None:
         super().__init__(query, end)
-        self._total = 0.0
-        self._detours = Detours(end, query.detours) if query.detours else None
+        self._beam, self._total, self._detours = self.beams[0], 0.0, Detours(end, query.detours)
+        self._forced, self._longest = len(query.forced), query.max_tokens - 1
 
     def advance(self, offers: Offers, rows: list[int]) -> list[int]:
-        beam, query, detours, row = self.beams[0], self._query, self._detours, rows[0]
-        length, token, total = len(beam), offers.best_ids[row], self._total + offers.best_scores[row]
-        if query.forced and length < len(query.forced):
-            beam.append(query.forced[length])
+        beam, detours, row = self._beam, self._detours, rows[0]
+        length, token, score = len(beam), offers.best_ids[row], offers.best_scores[row]
+        if length < self._forced:
+            beam.append(self._query.forced[length])
             return rows
-        if detours and (detour := detours.instead_of(length, self._total, offers, row)):
-            length, token, total = detour
-            del beam[length:]
-        elif (
+        total = self._total + score
+        if length >= detours.stretch_end:
+            if score < detours.fork_score:
+                detours.fork(length, self._total, offers.at(row))
+        elif total < detours.least_total and (detour := detours.take()):
+            length, token, self._total = detour
+            beam[length:] = [token]
+            return rows
+        if (
             token == self._end
-            or length + 1 >= query.max_tokens
-            or (detours and detours.taken and detours.were_in_vain(length, self._total))
+            or length >= self._longest
+            or (detours.taken and detours.were_in_vain(length, self._total))
         ):
-            self._finish(beam, token, total, strayed=bool(detours and detours.taken))
+            self._finish(beam, token, total, strayed=detours.taken)
             return []
         beam.append(token)
         self._total = total

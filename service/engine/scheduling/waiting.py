@@ -31,7 +31,8 @@ class Waiting:
         return self._count
 
     def add(self, caller: Caller, sentence: Submission) -> None:
-        line = self._lines.setdefault(self._follow_ups if sentence.follow_up else caller, _Line())
+        owner = self._follow_ups if sentence.follow_up else caller
+        line = self._lines.get(owner) or self._lines.setdefault(owner, _Line())
         run = line.arrivals // (_SORTED_RUN_OF_A_STREAM if caller.streaming else _SORTED_RUN)
         heapq.heappush(line.heap, (run, -len(sentence.query.source), line.arrivals, sentence))
         line.arrivals += 1

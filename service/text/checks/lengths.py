@@ -1,6 +1,7 @@
 """Signs in a translation's length."""
 
 import re
+from functools import lru_cache
 
 import regex
 
@@ -38,6 +39,7 @@ def drops_a_sentence(attempt: Try) -> list[int]:
     return starts if len(_ANY_STOP.findall(attempt.text)) < len(starts) else []
 
 
+@lru_cache(2)  # each check asks about the same source and translation
 def _length(text: str) -> int:
     """About as many letters as the text would take in an alphabet."""
     if text.isascii() or not _MAY_BE_WIDE.search(text):

@@ -7,8 +7,10 @@ import codecs
 import re
 from collections.abc import Callable
 from enum import Enum, StrEnum, auto
+from functools import cached_property
 from importlib import import_module
 from pathlib import PurePath
+from types import ModuleType
 from typing import TYPE_CHECKING, Self
 
 from tolka.service.errors import InvalidRequestError
@@ -75,8 +77,12 @@ class Format(StrEnum):
         media: str = "",
         layout: Layout = Layout.PROSE,
     ) -> None:
-        self.label, self._module, self.layout = label, f"{__name__}.{module}", layout
+        self.label, self._module_name, self.layout = label, f"{__name__}.{module}", layout
         self.extensions, self.media_types = suffixes.split(), media.split()
+
+    @cached_property
+    def _module(self) -> ModuleType:
+        return import_module(self._module_name)
 
     @classmethod
     def by_extension(cls, name: str | PurePath) -> "Format | None":
@@ -111,7 +117,7 @@ class Format(StrEnum):
             return _DECLARED_ENCODING.sub(r"\1UTF-8", text) if self is Format.HTML else text, str.encode
         from tolka.service.text.formats.office.archive import Archive
 
-        text, pack = import_module(self._module).unpack(Archive(content, name, most_xml_bytes))
+        text, pack = self._module.unpack(Archive(content, name, most_xml_bytes))
         return text, pack
 
     def read(self, text: str, splitter: "Splitter") -> Document:
@@ -122,7 +128,7 @@ class Format(StrEnum):
         if len(text) > MAX_CHARACTERS:
             raise InvalidRequestError(f"A text is longer than {MAX_CHARACTERS:,} characters. Send it in parts.")
         body = text.removeprefix("\ufeff")
-        document = import_module(self._module).read(body, splitter)
+        document = self._module.read(body, splitter)
         return compact([text[: len(text) - len(body)], *document])
 
 

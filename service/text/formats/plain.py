@@ -48,7 +48,7 @@ def _passages(text: str, rules: LanguageRules) -> Iterator[str | list[Chunk]]:
     wrapped = _find_wrapped(lines, ends, rules)
     chunks: list[Chunk] = []
     for line, end, continues in zip(lines, ends, wrapped, strict=True):
-        columns = (_ICU_SYNTAX if "{" in line and _ICU_START.search(line) else _COLUMNS).split(line)
+        columns = _columns(line)
         for column, separator in zip(columns[:-1:2], columns[1::2], strict=True):
             yield [*chunks, *_chunks(column)]
             yield separator
@@ -61,6 +61,13 @@ def _passages(text: str, rules: LanguageRules) -> Iterator[str | list[Chunk]]:
             yield chunks
             yield end
             chunks = []
+
+
+def _columns(line: str) -> list[str]:
+    """With what parts them in between."""
+    if "{" in line and _ICU_START.search(line):
+        return _ICU_SYNTAX.split(line)
+    return [line] if line.isprintable() and "   " not in line else _COLUMNS.split(line)
 
 
 def _find_wrapped(lines: list[str], ends: list[str], rules: LanguageRules) -> list[bool]:

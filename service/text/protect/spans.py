@@ -42,7 +42,7 @@ def find_spans(
     for each in chain(terms, patterns, _find_unspellable(chunks, text, vocabulary, conventions.rules)):
         found.append(each)
         budget.fit(len(chunks) + 2 * len(found))
-    return without_overlaps(found)
+    return found and without_overlaps(found)
 
 
 def _as_term(start: int, end: int, written: str) -> Protected:

@@ -22,6 +22,8 @@ _Edit = tuple[int, int, str | Segment]
 def restore(sentence: Sentence, translation: str, links: Sequence[WordLink] | None) -> Document:
     """Raises `NeedsAlignmentError` if it must have `links`, and `NoPlaceError` if the markup does not fit."""
     masked, escape = sentence.masked, _spelling_as_in(sentence.chunks, sentence.context.escape)
+    if not (masked.stand_ins or masked.marks or masked.shouted or masked.upper_case):
+        return [escape(translation)]
     edits: list[_Edit] = []
     added_spaces: set[int] = set()
     for match in masked.stand_ins_in(translation):
@@ -86,6 +88,8 @@ def _spelling_as_in(chunks: Sequence[Chunk], escape: Escape) -> Escape:
     for chunk in chunks:
         if chunk.kind is Kind.TEXT and chunk.text and chunk.text != chunk.raw and not chunk.text.isalpha():
             seen.setdefault(chunk.text, set()).add(chunk.raw)
+    if not seen:
+        return escape
     as_written = "".join(chunk.text for chunk in chunks if chunk.text == chunk.raw)
     spellings = {
         text: str(next(iter(raws)))

@@ -1,11 +1,10 @@
 """Splitting running text, as any format hands it over, into sentences and what lies between them."""
 
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
 
 import regex
 
-from tolka.service.text.chunks import Chunk, Cursor, Kind, raw_of, text_of
+from tolka.service.text.chunks import OBJECT, Chunk, Cursor, Kind, raw_of, text_of
 from tolka.service.text.document import Document, Vocabulary
 from tolka.service.text.protect.glossary import Glossary
 from tolka.service.text.protect.patterns import FACE
@@ -44,16 +43,18 @@ class SentenceSplitter:
 
     def split(self, unit: Unit) -> Document:
         chunks = fold(unit.chunks, self._vocabulary)
-        if not has_words(text_of(chunks)):
+        if not has_words(text := text_of(chunks)):
             return raw_of(chunks)
         if spans := find_spans(chunks, self._vocabulary, self._terms, unit.escape, self._conventions):
-            chunks = protect(chunks, spans)
+            text = text_of(chunks := protect(chunks, spans))
         context = Context(self._vocabulary, self.source, self._target, unit.escape)
-        text, outline = text_of(chunks), "".join(map(_outline, chunks))
+        outline = "".join(map(_outline, chunks)) if OBJECT in text else text
         cursor = Cursor(chunks)
         document: Document = []
         for start, end in _sentences(text, outline, self.source):
             start, end = _without_trimmings(outline, start, end, self._conventions)
+            if end - start == len(text) <= _WINDOW:
+                return as_sentences(chunks, context, is_fragment=False)
             for first, last in _windows(text, start, end, self.source):
                 document += raw_of(cursor.take(first))
                 sentence = cursor.take(last) + cursor.take_widthless({Kind.CLOSE})
@@ -62,10 +63,13 @@ class SentenceSplitter:
 
 
 def _sentences(text: str, outline: str, rules: LanguageRules) -> Iterator[Range]:
-    edges = [0, *(offset for match in _SEPARATOR.finditer(outline) for offset in match.span()), len(text)]
-    for start, end in zip(edges[::2], edges[1::2], strict=True):
-        starts = (start + offset for offset in sentence_starts(text[start:end], rules))
-        yield from pairwise([start, *starts, end])
+    first = 0
+    for last, following in [match.span() for match in _SEPARATOR.finditer(outline)] + [(len(text), 0)]:
+        start = first
+        for offset in sentence_starts(text[first:last], rules):
+            yield start, (start := first + offset)
+        yield start, last
+        first = following
 
 
 def _outline(chunk: Chunk) -> str:
@@ -78,14 +82,14 @@ def _outline(chunk: Chunk) -> str:
 
 def _without_trimmings(outline: str, start: int, end: int, conventions: Conventions) -> Range:
     """Leave out bullets, list numbers, ornaments at either end, and the brackets around a word or two."""
-    if bullets := _BULLETS.match(outline, start, end):
+    if (bullets := _BULLETS.match(outline, start, end)) and bullets.end() > start:
         is_ordinal = (ordinal := _ORDINAL.search(outline, start, bullets.end())) and _goes_on(
             outline, ordinal.end(), conventions
         )
         start = ordinal.start() if ordinal and is_ordinal else bullets.end()
     while end > start and (outline[end - 1].isspace() or outline[end - 1] in _ORNAMENT + "›→"):
         end -= 1
-    enclosed = _ENCLOSED.fullmatch(outline, start, end)
+    enclosed = None if outline[start : start + 1].isalpha() else _ENCLOSED.fullmatch(outline, start, end)
     return enclosed.span(1) if enclosed else (start, end)
 
 

@@ -106,11 +106,7 @@ def as_sentences(chunks: Sequence[Chunk], context: Context, *, is_fragment: bool
     text = text_of(chunks)
     if not has_words(text):
         return raw_of(chunks)
-    leading = _LEADING.match(text) if is_fragment else None
-    cursor = Cursor(chunks)
-    before = cursor.take(leading.end() if leading else len(text) - len(text.lstrip()))
-    before += cursor.take_widthless({Kind.TEXT, Kind.CLOSE, Kind.POINT})
-    body = cursor.take(len(text.rstrip())) + cursor.take_widthless({Kind.CLOSE})
+    before, body, after = _trimmed(chunks, text, is_fragment)
     if OBJECT in text:
         body = join_neighbours(body)
     sentence = Sentence(body, mask(body, context.vocabulary, context.source), context, is_fragment)
@@ -118,4 +114,16 @@ def as_sentences(chunks: Sequence[Chunk], context: Context, *, is_fragment: bool
         inner = sentence.around(TAGS)
     else:
         inner = [sentence] if sentence.fits() or len(text_of(body)) <= 1 else sentence.cut()
-    return [*raw_of(before), *inner, *raw_of(cursor.take_rest())]
+    return [*before, *inner, *after]
+
+
+def _trimmed(chunks: Sequence[Chunk], text: str, is_fragment: bool) -> tuple[Document, Sequence[Chunk], Document]:
+    """What comes before the words, the words, and what comes after them."""
+    leading = _LEADING.match(text) if is_fragment else None
+    start, end = leading.end() if leading else len(text) - len(text.lstrip()), len(text.rstrip())
+    if end - start == len(text) and chunks[0].text and chunks[-1].text:
+        return [], chunks, []
+    cursor = Cursor(chunks)
+    before = cursor.take(start) + cursor.take_widthless({Kind.TEXT, Kind.CLOSE, Kind.POINT})
+    body = cursor.take(end) + cursor.take_widthless({Kind.CLOSE})
+    return raw_of(before), body, raw_of(cursor.take_rest())

@@ -34,13 +34,21 @@ class Conventions:
 
     def may_hold_values(self, text: str) -> bool:
         """Quick, since most sentences hold none."""
-        return bool(DIGIT.search(text)) or any(map(self._is_value_word, text.split()))
+        return bool(DIGIT.search(text)) or self.has_value_words(text)
+
+    def has_value_words(self, text: str) -> bool:
+        """Those that name a weekday, or a number above one."""
+        return any(map(self._is_value_word, text.split()))
 
     @cached_property
     def magnitude_stems(self) -> list[tuple[str, int]]:
         """The longest name comes first."""
         sizes = self.number_words.magnitudes
         return [(stem(name, 2), sizes[name]) for name in sorted(sizes, key=len, reverse=True)]
+
+    @cached_property
+    def magnitude_starts(self) -> tuple[str, ...]:
+        return tuple(start for start, _ in self.magnitude_stems)
 
     @cached_property
     def halves(self) -> dict[str, bool]:

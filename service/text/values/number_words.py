@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from decimal import Decimal
+from functools import cache
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from unicode_rbnf.engine import RbnfError
 from tolka.service.text.words import is_in_word
 
 _JOINERS = " -‐‑\xa0\u200b\u200c"
+_EACH_JOINER = tuple(_JOINERS)
 _WITHOUT_JOINERS = str.maketrans("", "", _JOINERS)
 _MAGNITUDES = [10**power for power in (2, 3, 4, 5, 6, 7, 8, 9, 12)]
 _WITH_CONNECTORS = (101, 120, 1001, 20_000, 20_000_000)
@@ -39,6 +41,7 @@ class NumberWords:
         self._tree: dict[str, Any] = {}  # by letter; "" holds the value of the word that ends there
         self._connectors: list[str] = []
         self._engine = _engine_for(locale)
+        self.ordinal = cache(self._ordinal)  # of days
         self.magnitudes = dict(_compact_names(locale)) | dict(more_magnitudes)
         """What may follow digits, as `万` and `Mio` do."""
         self.ordinals = {form: n for n in range(1, 32) for form in self._forms(n, FormatPurpose.ORDINAL)}
@@ -48,7 +51,7 @@ class NumberWords:
         """Finds every place at which a number can start, and others."""
         self.is_reliable = all((forms := self._forms(n)) and self._value(forms[0]) == n for n in _SAMPLES)
 
-    def ordinal(self, number: int) -> str:
+    def _ordinal(self, number: int) -> str:
         """In digits. CLDR's default is a full stop after them."""
         with suppress(RbnfError):
             return self._engine.format_number(number, ruleset_names=["digits-ordinal"]).text
@@ -82,7 +85,7 @@ class NumberWords:
         return end, whole
 
     def _next_word(self, text: str, at: int, goes_on: bool) -> Word | None:
-        at += goes_on and text.startswith(tuple(_JOINERS), at)
+        at += goes_on and text.startswith(_EACH_JOINER, at)
         if word := self.word_at(text, at):
             if word.value or not goes_on:
                 return word

@@ -99,9 +99,11 @@ def _with_magnitude(numeral: Numeral, text: str, conventions: Conventions, goes_
     if read_to > numeral.end:
         name, end, times = text[numeral.end : read_to].strip(), read_to, int(terms[0])
     is_in_number = goes_on or name in words.magnitudes or text[end : end + 1].isdecimal()  # 千 also starts units
-    is_sure = times > 1 and (len(name) >= _SHORTEST_SURE or (is_in_number and not is_in_word(name)))
+    is_sure = times > 1 and (len(name) >= _SHORTEST_SURE or (is_in_number and not is_in_word(name[0])))
     if times == 1:  # inflected, or the start of a compound
-        times = next((size for start, size in conventions.magnitude_stems if name.startswith(start)), 1)
+        if not name.startswith(conventions.magnitude_starts):
+            return numeral
+        times = next(size for start, size in conventions.magnitude_stems if name.startswith(start))
     scaled = frozenset(reading * times for reading in numeral.readings)
     if not is_sure:
         return numeral._replace(readings=numeral.readings | scaled)

@@ -2,6 +2,7 @@
 
 import random
 import threading
+from concurrent.futures import Future
 from types import SimpleNamespace
 
 import numpy as np
@@ -25,6 +26,11 @@ def candidates(source, written):
 
 def offers(*rows):
     return Offers(tuple(map(np.array, zip(*rows, strict=True))))
+
+
+def submit(engine, bundle, query, caller):
+    engine.submit(bundle, query, caller, result := Future())
+    return result
 
 
 class FakePool:

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.service.engine.fakes import DEADLY, ENDLESS, POISON, FakeBackend, FakeBundle
+from tests.service.engine.fakes import DEADLY, ENDLESS, POISON, FakeBackend, FakeBundle, submit
 from tolka.service.engine.engine import Engine
 from tolka.service.engine.scheduling.dispatch import Dispatch, Errand
 from tolka.service.engine.scheduling.search import Query
@@ -32,7 +32,7 @@ def start():
 def test_sentences_of_different_callers_share_steps(start):
     engine = start(backend := FakeBackend())
     backend.running.clear()
-    results = [engine.submit(FIRST, Query((ENDLESS, token), 20), Caller()) for token in range(2, 8)]
+    results = [submit(engine, FIRST, Query((ENDLESS, token), 20), Caller()) for token in range(2, 8)]
     backend.running.set()
     assert [len(result.result(PATIENCE)[0].tokens) for result in results] == [20] * 6
     assert max(map(len, backend.steps)) == 6
@@ -40,16 +40,16 @@ def test_sentences_of_different_callers_share_steps(start):
 
 def test_a_short_request_is_served_while_a_long_one_holds_every_row(start):
     engine, book = start(FakeBackend()), Caller()
-    endless = [engine.submit(FIRST, Query((ENDLESS, 2), FOR_EVER), book) for _ in range(40)]
-    assert engine.submit(FIRST, Query((3, 4), 9), Caller(short=True)).result(PATIENCE)
-    assert engine.submit(SECOND, Query((3, 4), 9), Caller()).result(PATIENCE)
+    endless = [submit(engine, FIRST, Query((ENDLESS, 2), FOR_EVER), book) for _ in range(40)]
+    assert submit(engine, FIRST, Query((3, 4), 9), Caller(short=True)).result(PATIENCE)
+    assert submit(engine, SECOND, Query((3, 4), 9), Caller()).result(PATIENCE)
     assert not any(result.done() for result in endless)
 
 
 def test_cancelled_work_makes_way(start):
     engine = start(FakeBackend())
-    endless = [engine.submit(FIRST, Query((ENDLESS, 2), FOR_EVER), Caller()) for _ in range(40)]
-    last = engine.submit(FIRST, Query((3, 4), 9), Caller())
+    endless = [submit(engine, FIRST, Query((ENDLESS, 2), FOR_EVER), Caller()) for _ in range(40)]
+    last = submit(engine, FIRST, Query((3, 4), 9), Caller())
     for result in endless:
         result.cancel()
     assert last.result(PATIENCE)
@@ -59,8 +59,8 @@ def test_cancelled_work_makes_way(start):
 def test_rows_are_admitted_by_the_bytes_that_they_will_need(start):
     engine = start(backend := FakeBackend(kv_memory_bytes=80))
     backend.running.clear()
-    results = [engine.submit(FIRST, Query((ENDLESS, 2), 18), Caller()) for _ in range(9)]
-    too_large = engine.submit(FIRST, Query((ENDLESS, 2), 200), Caller())
+    results = [submit(engine, FIRST, Query((ENDLESS, 2), 18), Caller()) for _ in range(9)]
+    too_large = submit(engine, FIRST, Query((ENDLESS, 2), 200), Caller())
     backend.running.set()
     assert all(result.result(PATIENCE) for result in (*results, too_large))
     assert max(map(len, backend.steps)) == 3  # 20 bytes each, and an eighth is kept for short requests
@@ -68,11 +68,11 @@ def test_rows_are_admitted_by_the_bytes_that_they_will_need(start):
 
 def test_a_failed_step_fails_only_its_own_sentences(start):
     engine = start(FakeBackend())
-    other_model = engine.submit(SECOND, Query((ENDLESS, 2), 300), Caller())
+    other_model = submit(engine, SECOND, Query((ENDLESS, 2), 300), Caller())
     with pytest.raises(TolkaError, match="model failed"):
-        engine.submit(FIRST, Query((POISON, 2), 9), Caller()).result(PATIENCE)
+        submit(engine, FIRST, Query((POISON, 2), 9), Caller()).result(PATIENCE)
     assert other_model.result(PATIENCE)
-    assert engine.submit(FIRST, Query((3, 4), 9), Caller()).result(PATIENCE)
+    assert submit(engine, FIRST, Query((3, 4), 9), Caller()).result(PATIENCE)
     assert engine.healthy
 
 
@@ -81,7 +81,7 @@ def test_a_fault_that_lasts_is_logged_with_its_cause_and_ends_the_engines_health
     backend.fault = RuntimeError("an illegal memory access")
     for _ in range(2):
         with pytest.raises(TolkaError):
-            engine.submit(FIRST, Query((3, 4), 9), Caller()).result(PATIENCE)
+            submit(engine, FIRST, Query((3, 4), 9), Caller()).result(PATIENCE)
     assert not engine.healthy
     assert [record.fields["cause"] for record in caplog.records] == ["an illegal memory access"] * 2
 
@@ -96,17 +96,17 @@ def test_callers_take_turns_at_errands():
 def test_a_dead_worker_is_unhealthy_and_leaves_no_caller_waiting(start):
     engine = start(backend := FakeBackend())
     backend.running.clear()
-    results = [engine.submit(FIRST, Query((DEADLY, 2), 9), Caller()) for _ in range(40)]
+    results = [submit(engine, FIRST, Query((DEADLY, 2), 9), Caller()) for _ in range(40)]
     backend.running.set()
     assert all(isinstance(result.exception(PATIENCE), UnavailableError) for result in results)
     assert not engine.healthy
     with pytest.raises(UnavailableError, match="worker has died"):
-        engine.submit(FIRST, Query((3, 4), 9), Caller())
+        submit(engine, FIRST, Query((3, 4), 9), Caller())
 
 
 def test_a_source_that_does_not_fit_is_refused_and_not_cut(start):
     with pytest.raises(InvalidRequestError, match="65 tokens, and the model takes 64"):
-        start(FakeBackend()).submit(FIRST, Query((2,) * 65, 9), Caller())
+        submit(start(FakeBackend()), FIRST, Query((2,) * 65, 9), Caller())
 
 
 def test_turns_go_to_the_oldest_caller_and_to_the_smallest():

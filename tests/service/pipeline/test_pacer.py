@@ -14,7 +14,7 @@ def test_only_a_turn_that_runs_long_is_cut_short(monkeypatch, check_seconds, mos
 
     async def check(number):
         if pacer.is_turn_spent():
-            await pacer.wait_for_own_turn()
+            await pacer.wait_for_a_turn()
         checked.append(number)
 
     async def run():
@@ -26,3 +26,19 @@ def test_only_a_turn_that_runs_long_is_cut_short(monkeypatch, check_seconds, mos
 
     assert asyncio.run(run()) == most_in_a_turn
     assert checked == sorted(checked)
+
+
+def test_callers_who_leave_hold_up_nobody(monkeypatch):
+    pacer, now = module.Pacer(), [0.0]
+    monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: now[0]))
+
+    async def run():
+        tasks = [asyncio.create_task(pacer.wait_for_a_turn()) for _ in range(200)]
+        pacer.is_turn_spent()
+        await asyncio.sleep(0)
+        for task in tasks[:-1]:
+            task.cancel()
+        await asyncio.wait_for(tasks[-1], 30)
+        return tasks[-1].done()
+
+    assert asyncio.run(run())

@@ -121,7 +121,7 @@ def test_an_explanation_aligns_words_and_masks_the_future(client):
 
 
 def test_an_explanation_is_whole_when_greedy_search_gives_up(t5_bundle, monkeypatch):
-    monkeypatch.setattr(Detours, "instead_of", lambda self, *_: setattr(self, "taken", True))
+    monkeypatch.setattr(Detours, "taken", property(lambda _: True, lambda *_: None))
     monkeypatch.setattr(Detours, "were_in_vain", lambda *_: True)
     with Translator(t5_bundle, device="cpu", threads=1) as translator:
         assert translator.explain("The house is wonderful.", "de", source="en").translation == "Das Haus ist wunderbar."

@@ -1,12 +1,13 @@
 """Pools from one budget, a worker for each GPU, and bundles on the wrong device."""
 
 import shutil
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 
 import numpy as np
 import pytest
 
+from tests.service.engine.fakes import submit
 from tests.toy import sentence_pairs
 from tolka import Translator
 from tolka.service.engine.bundle import Bundle
@@ -78,10 +79,11 @@ def test_beam_search_on_two_workers_equals_transformers(toy_for, provider):
     queries = [Query(source, 40, beam_size) for source in sources for beam_size in (1, 3, 8)]
     backend = CudaBackend([bundle], [provider] * 2, 24 * TOY_ROW_BYTES)
     with closing(Engine({bundle: "toy"}, lambda alone: backend, Metrics())) as engine:
-        results = [engine.submit(bundle, query, Caller()) for query in queries]
+        results = [submit(engine, bundle, query, Caller()) for query in queries]
         for query, result in zip(queries, results, strict=True):
             assert [each.tokens for each in result.result()] == by_transformers(model, query)[0]
-        for weights in engine.inspect(bundle, sources[0], [0, 5, 6], Caller()).result():
+        engine.inspect(bundle, sources[0], [0, 5, 6], Caller(), attention := Future())
+        for weights in attention.result():
             assert weights.dtype == np.float32
             np.testing.assert_allclose(weights.sum(-1), 1, atol=1e-5)
 
