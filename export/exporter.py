@@ -29,7 +29,6 @@ from tolka.service.engine.cpu.fused_graphs import operators
 from tolka.service.engine.cpu.target import Target
 from tolka.service.manifest import Approximation, Device, Manifest, Precision, Shape, precision_for, write_manifest
 
-_MAX_TOKENS = 256
 _CALIBRATION = ((96, 12), (96, 20), (64, 32), (24, 48))  # (sentences, tokens)
 # A larger model is slow to decode, so it gets half the sentences, each only to its end. That leaves t5-base's
 # agreement as it is, but would lower t5-small's.
@@ -89,7 +88,7 @@ def _calibrate(
 ) -> tuple[Manifest, Transformer, PreviewedChoice | None]:
     """With the model to trace, and the preview if one is used."""
     model, tokens, config = checkpoint.model, checkpoint.tokens, checkpoint.model.config
-    max_tokens = min(_MAX_TOKENS, config.max_positions) // 8 * 8
+    max_tokens = checkpoint.max_tokens
     random = np.random.default_rng(0)
     large = sum(each.numel() for each in model.parameters()) > _LARGE_PARAMETERS
     calibration = [(count // 2 if large else count, length) for count, length in _CALIBRATION]

@@ -10,8 +10,9 @@ Rounded = tuple[NDArray[np.int8], NDArray[np.float32]]
 
 def round_rows(matrix: NDArray[np.float32], limit: int = WEIGHT_LIMIT) -> Rounded:
     """With a scale for each row."""
-    scales = np.maximum(np.abs(matrix).max(1), 1e-12) / np.float32(limit)
-    return np.rint(matrix / scales[:, None]).astype(np.int8), scales
+    scales = np.maximum(np.maximum(matrix.max(1), -matrix.min(1)), 1e-12) / np.float32(limit)
+    steps = matrix / scales[:, None]
+    return np.rint(steps, out=steps).astype(np.int8), scales
 
 
 def round_whole(matrix: NDArray[np.float32]) -> Rounded:

@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import torch
 from google.protobuf.message import DecodeError
 from safetensors.torch import save_file
+from torch.overrides import TorchFunctionMode
 
 from tolka.model.cues import settle_languages
 from tolka.model.families import family_of
@@ -21,6 +23,7 @@ from tolka.model.weights import WEIGHTS_FILE, fill, read_weights, rename
 from tolka.service.manifest import Languages, Origin, SpecialTokens
 from tolka.service.tokenizer import Tokenizer
 
+MAX_TOKENS = 256
 _LICENCE = re.compile(r"^license:[\s\"'\[-]*(\w[\w.+-]*)", re.MULTILINE)
 
 
@@ -31,6 +34,11 @@ class Checkpoint:
     languages: Languages
     tokens: SpecialTokens
     tokenizer: Tokenizer
+
+    @property
+    def max_tokens(self) -> int:
+        """Of a source or a target in its bundle. CUDA's attention wants a multiple of 8."""
+        return min(MAX_TOKENS, self.model.config.max_positions) // 8 * 8
 
 
 def load_checkpoint(
@@ -97,6 +105,15 @@ def save_checkpoint(
     (folder / CONFIG_FILE).write_text(json.dumps(fields, indent=2), encoding="utf-8")
 
 
+class _Uninitialised(TorchFunctionMode):
+    """Drawing random weights would take longer than reading the real ones, and move a seeded training run."""
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: object, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        return None if getattr(func, "__module__", None) == "torch.nn.init" else func(*args, **kwargs or {})
+
+
 def _transformer(files: Files, family: Family) -> Transformer:
     config = family.config(files.json(CONFIG_FILE), files)
     weights = rename(read_weights(files), family.weight_names)
@@ -104,7 +121,7 @@ def _transformer(files: Files, family: Family) -> Transformer:
         weights["embedding.weight"] = weights["output.weight"]  # a tied table is saved under any one of its names
     # Configs are unreliable on these two: transformers 5 calls every T5 tied, Flan-T5 included.
     tied = "output.weight" not in weights or torch.equal(weights["output.weight"], weights["embedding.weight"])
-    with torch.random.fork_rng(devices=[]):  # loading leaves a seeded training run as it was
+    with _Uninitialised():
         model = Transformer(replace(config, tied_output=tied, output_bias="output.bias" in weights))
     fill(model, weights, files)
     return model.eval()

@@ -15,6 +15,7 @@ from tolka.model.attention import Attention, Cache, CrossAttend, scaled_dot_prod
 from tolka.model.checkpoint import Checkpoint
 from tolka.service.engine.conventions import CANDIDATES
 
+_ROWS_OF_A_WAIT = 16
 _ENDED_SHARE = 1 / 8  # of a batch, before leaving those rows out saves more than copying the caches costs
 
 
@@ -93,10 +94,12 @@ def decode_samples(
     threads, abandoned = torch.get_num_threads(), Event()
     pool = ThreadPoolExecutor(min(2, threads), initializer=torch.set_num_threads, initargs=(max(1, threads // 2),))
     try:
-        samples = [pool.submit(_decode, checkpoint, *batch, past_end, abandoned) for batch in batches]
-        for number, _ in enumerate(as_completed(samples), 1):
+        # The slowest go first, so that both threads finish together. A step of few rows waits for the weights.
+        order = sorted(range(len(sizes)), key=lambda at: -(sizes[at][0] + _ROWS_OF_A_WAIT) * sizes[at][1])
+        samples = {at: pool.submit(_decode, checkpoint, *batches[at], past_end, abandoned) for at in order}
+        for number, _ in enumerate(as_completed(samples.values()), 1):
             report(f"Decoded batch {number} of {len(samples)}")
-        return [sample.result() for sample in samples]
+        return [samples[at].result() for at in range(len(sizes))]
     finally:
         abandoned.set()
         pool.shutdown(cancel_futures=True)

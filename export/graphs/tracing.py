@@ -1,19 +1,27 @@
 """A PyTorch module -> an ONNX graph."""
 
+import gc
 import logging
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from typing import Any
+from unittest.mock import patch
 
 import onnx_ir as ir
 import torch
 from onnx_ir.passes.common import ClearMetadataAndDocStringPass
+from onnxscript import opset18
 from torch import Tensor, nn
+from torch.onnx._internal.exporter._registration import ONNXRegistry
 
 from tolka.export.graphs.operators import OPSET
 
 Inputs = Mapping[str, tuple[Tensor, Mapping[int, str]]]
 """By name: an example, and the names of its dynamic axes."""
+
+_registry = cache(ONNXRegistry.from_torchlib)  # torch would build it anew for each graph, which takes a second
 
 
 def trace(module: nn.Module, inputs: Inputs, outputs: Sequence[str], lists: Sequence[Inputs] = ()) -> ir.Model:
@@ -28,7 +36,12 @@ def trace(module: nn.Module, inputs: Inputs, outputs: Sequence[str], lists: Sequ
     named = {name: axes for group in (inputs, *lists) for name, (_, axes) in group.items()}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists the libraries that it could also export
     torch.fx.config.do_not_emit_stack_traces = True  # a tenth of the time, for notes that are dropped
-    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # about torch's own insides
+    with (
+        warnings.catch_warnings(action="ignore", category=FutureWarning),  # about torch's own insides
+        _without_decomposing(),
+        patch.object(ONNXRegistry, "from_torchlib", staticmethod(_registry)),
+        _without_collecting(),
+    ):
         program = torch.onnx.export(
             module.eval(),
             (*examples(inputs), *map(examples, lists)),
@@ -36,11 +49,33 @@ def trace(module: nn.Module, inputs: Inputs, outputs: Sequence[str], lists: Sequ
             input_names=list(named),
             output_names=outputs,
             opset_version=OPSET,
+            custom_translation_table={torch.ops.aten.to.dtype: _cast},
             verbose=False,
         )
     assert program is not None
     _tidy(program.model, named)
     return program.model
+
+
+def _cast(x: Any, dtype: int) -> Any:
+    return x if x.dtype == dtype else opset18.Cast(x, to=dtype)
+
+
+def _without_decomposing() -> AbstractContextManager[object]:
+    """That traces everything a second time, and the exporter knows all of our operators but `to` as they are."""
+    return patch.object(torch.export.ExportedProgram, "run_decompositions", lambda program, *_: program)
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """The tracer makes millions of objects, and each full collection would walk all of torch's as well."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _tidy(model: ir.Model, axes: Mapping[str, Mapping[int, str]]) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from tolka.export.calibration.samples import Sample, live_steps
+from tolka.export.calibration.samples import Sample
 from tolka.export.graphs.choice import ExactChoice, in_parts
 from tolka.export.graphs.operators import attention_layers
 from tolka.model.attention import Attention, CrossAttend
@@ -15,6 +15,7 @@ from tolka.service.manifest import Approximation, SpecialTokens
 
 _HEADROOM = 1.5  # real text reaches beyond the peaks of random text
 _MIN_AGREEMENT = 0.97  # the rest are near ties, which int8 products move as well
+_CHECKED_SENTENCES = 40  # about a thousand steps, which tell the agreement to half a per cent
 
 
 def fit_cache(
@@ -29,7 +30,7 @@ def fit_cache(
         steps = torch.stack(peaks).amax(0).flatten(1).clamp(min=1e-6) * _HEADROOM / 127
         for layer, keys, values in zip(attention_layers(in_steps.decoder, kind), steps[::2], steps[1::2], strict=True):
             _count_in_steps(layer, keys, values)
-    same = live_steps(held_out).contenders[:, 0] == _best_tokens_if_rounded(in_steps, tokens, held_out)
+    same = _keeps_best_token_if_rounded(in_steps, tokens, held_out)
     agreement = float(same.float().mean())
     record = Approximation(name="int8 KV cache", agreement=agreement, used=agreement >= _MIN_AGREEMENT)
     return in_steps if record.used else None, record
@@ -44,7 +45,10 @@ def _count_in_steps(layer: Attention, key_steps: Tensor, value_steps: Tensor) ->
     layer.output.weight = nn.Parameter(layer.output.weight * value_steps)
 
 
-def _best_tokens_if_rounded(model: Transformer, tokens: SpecialTokens, sample: Sample) -> Tensor:
+def _keeps_best_token_if_rounded(model: Transformer, tokens: SpecialTokens, sample: Sample) -> Tensor:
+    target, memory, live, contenders = (
+        each[:_CHECKED_SENTENCES] for each in (sample.target, sample.memory, sample.live, sample.contenders)
+    )
     hooks = [
         projection.register_forward_hook(lambda _, __, x: x.round().clamp(-128, 127))
         for layer in model.decoder.modules()
@@ -52,9 +56,10 @@ def _best_tokens_if_rounded(model: Transformer, tokens: SpecialTokens, sample: S
         for projection in (layer.key, layer.value)
     ]
     try:
-        states = model.decode(sample.target, CrossAttend(sample.memory, torch.zeros(())), {})[sample.live]
+        states = model.decode(target, CrossAttend(memory, torch.zeros(())), {})[live]
     finally:
         for hook in hooks:
             hook.remove()
     choice = ExactChoice(model, tokens)
-    return torch.cat([choice.log_probabilities(part).argmax(-1) for part in in_parts(states)])
+    best = torch.cat([choice.log_probabilities(part).argmax(-1) for part in in_parts(states)])
+    return best == contenders[live][:, 0]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from tolka.model.checkpoint import Checkpoint
+from tolka.model.checkpoint import MAX_TOKENS, Checkpoint
 from tolka.model.training.batches import Example
 from tolka.service.pipeline.routing import Hop
 from tolka.service.text.chunks import TAGS, literal, text_of
@@ -15,15 +15,13 @@ from tolka.service.text.split.passages import SentenceSplitter
 from tolka.service.text.split.sentences import Sentence
 from tolka.teaching.corpus import Pair
 
-_LONGEST = 256  # tokens, as in a bundle
-
 
 @dataclass
 class _Vocabulary:
     checkpoint: Checkpoint
 
     def __post_init__(self) -> None:
-        self.max_tokens = min(_LONGEST, self.checkpoint.model.config.max_positions) // 2
+        self.max_tokens = self.checkpoint.max_tokens // 2
         self.can_spell = self.checkpoint.tokenizer.can_spell
 
     def count_tokens(self, text: str) -> int:
@@ -33,7 +31,7 @@ class _Vocabulary:
 class _AnyText:
     """For finding a translation's sentences, whatever their letters and length."""
 
-    max_tokens, can_spell = _LONGEST, bool
+    max_tokens, can_spell = MAX_TOKENS, bool
 
     def count_tokens(self, text: str) -> int:
         return 0
