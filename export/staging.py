@@ -27,9 +27,7 @@ def staged(destination: Path) -> Iterator[Path]:
             partial.mkdir()
             try:
                 yield partial
-                for path in partial.iterdir():
-                    with path.open("r+b") as file:
-                        os.fsync(file.fileno())
+                flush(*partial.iterdir())
                 if destination.exists():
                     destination.rename(replaced)
                 partial.rename(destination)
@@ -43,6 +41,13 @@ def staged(destination: Path) -> Iterator[Path]:
                 "Free some space, or choose another disk; TOLKA_CACHE_DIR moves the cache."
             ) from error
         raise SetupError(f"Cannot write the bundle {destination}: {error.strerror}. Choose another folder.") from error
+
+
+def flush(*paths: Path) -> None:
+    """To the disk, so that no crash can leave one named but empty."""
+    for path in paths:
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
 
 
 def _refuse_to_lose_files(destination: Path) -> None:

@@ -6,6 +6,8 @@ from pathlib import Path
 from tolka.service.errors import InvalidRequestError
 from tolka.service.options import MIB, Limits
 
+UNREAD_SECONDS = 600  # then a stream is ended, since it holds memory and a share of the queue
+
 
 @dataclass(frozen=True)
 class Settings:

@@ -118,14 +118,14 @@ class Tries(NamedTuple):
     async def finish(self, kept: Try, faults: set[Check]) -> Outcome:
         """With its markup put back."""
         sentence = kept.sentence
+        links = await self.model.align(sentence.masked.text, kept.text) if self.aligns else None
         try:
-            parts = raw_of(sentence.chunks) if kept.text == sentence.masked.text else await self._restore(kept)
+            parts = raw_of(sentence.chunks) if kept.text == sentence.masked.text else await self._restore(kept, links)
         except NoPlaceError:
             return await self.join(sentence.around())
         outcome = await self.join(parts)
         outcome = Outcome(outcome.text, outcome.warnings, (kept.output.score, *outcome.scores))
-        if self.aligns:
-            links = await self.model.align(sentence.masked.text, kept.text)
+        if links is not None:
             written = [(part, (await self.join([part])).text) for part in parts]
             links = offsets.in_place(sentence, kept.text, links, written)
             outcome = outcome._replace(links=links, source=offsets.source_of(sentence))
@@ -147,9 +147,9 @@ class Tries(NamedTuple):
         whole = concatenated([Outcome(part) if isinstance(part, str) else next(found) for part in parts], self.aligns)
         return whole._replace(warnings=tuple(dict.fromkeys(whole.warnings)))
 
-    async def _restore(self, kept: Try) -> Document:
+    async def _restore(self, kept: Try, links: Sequence[WordLink] | None) -> Document:
         try:
-            return restore(kept.sentence, kept.text, None)
+            return restore(kept.sentence, kept.text, links)
         except NeedsAlignmentError:
             return restore(kept.sentence, kept.text, await self.model.align(kept.sentence.masked.text, kept.text))
 

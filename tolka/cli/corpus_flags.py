@@ -7,7 +7,7 @@ import click
 
 from tolka.cli.files import read_bytes
 from tolka.cli.flags import PATH, Command, with_flags
-from tolka.service.languages import read_tag
+from tolka.service.languages import normalise_tag
 from tolka.service.text.formats import decoded
 
 
@@ -34,7 +34,7 @@ def take_corpus(flags: dict[str, Any]) -> Corpus:
     from tolka.teaching import corpus
 
     source, reference, both, encoding = map(flags.pop, ("source", "reference", "corpus", "encoding"))
-    languages = str(read_tag(flags.pop("source_language"))), str(read_tag(flags.pop("target_language")))
+    languages = normalise_tag(flags.pop("source_language")), normalise_tag(flags.pop("target_language"))
 
     def read(path: Path) -> str:
         return decoded(read_bytes(path), path, encoding)

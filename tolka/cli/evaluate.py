@@ -11,15 +11,13 @@ import click
 from tolka.calls import BlockingTranslator, Choices
 from tolka.cli.corpus_flags import Corpus, corpus_flags, take_corpus
 from tolka.cli.flags import BEAM_SIZE, FALLS_SHORT, model_flags, named_models, refuse_idle_flags, server_flags
-from tolka.cli.jobs import printable, say
+from tolka.cli.jobs import in_requests, printable, say
 from tolka.service.languages import same_language
-from tolka.service.options import Limits
 
 if TYPE_CHECKING:
     from tolka.teaching.scores import Score
 
 _SHOWN_LINES = 5
-_REQUEST_BYTES = Limits.max_request_bytes // 2
 
 
 class Run(NamedTuple):
@@ -82,21 +80,10 @@ def _run(translator: BlockingTranslator, model: str, corpus: Corpus, choices: Ch
     to, sources = corpus.languages[1], [source for source, _ in corpus.pairs]
     translator.translate("", to, **choices)  # loading is not timed
     started = time.perf_counter()
-    found = [each for texts in _requests(sources) for each in translator.translate(texts, to, **choices)]
+    found = [each for texts in in_requests(sources, str) for each in translator.translate(texts, to, **choices)]
     seconds = time.perf_counter() - started
     warnings = Counter(str(warning.kind) for each in found for warning in each.warnings)
     return Run(model or _chosen(translator, corpus), [each.text for each in found], seconds, warnings)
-
-
-def _requests(texts: Sequence[str]) -> Iterator[Sequence[str]]:
-    """Within a server's default limits."""
-    start = size = 0
-    for at, text in enumerate(texts):
-        size += (length := len(text.encode()))
-        if at > start and (size > _REQUEST_BYTES or at - start == Limits.max_texts):
-            yield texts[start:at]
-            start, size = at, length
-    yield texts[start:]
 
 
 def _chosen(translator: BlockingTranslator, corpus: Corpus) -> str:

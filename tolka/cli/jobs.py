@@ -1,10 +1,12 @@
 """Translates many files in few requests, so that their sentences share batches."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
+from typing import TypeVar
 
 import click
 
@@ -12,6 +14,8 @@ from tolka.calls import BlockingTranslator, Choices
 from tolka.service.errors import InvalidRequestError, TolkaError
 from tolka.service.options import Limits
 from tolka.service.text.formats import Format, Layout
+
+T = TypeVar("T")
 
 _REQUEST_BYTES = Limits.max_request_bytes // 2
 
@@ -89,19 +93,21 @@ def translate_all(
             job.deliver("".join(parts))
 
     with _progress_bar(jobs) as advance:
-        for batch in _batches(jobs):
-            translate(batch)
+        for _, alike in groupby(sorted(jobs, key=_kind), _kind):
+            for batch in in_requests(alike, lambda job: job.text):
+                translate(batch)
 
 
-def _batches(jobs: Sequence[Job]) -> Iterator[list[Job]]:
-    batch: list[Job] = []
+def in_requests(items: Iterable[T], text_of: Callable[[T], str]) -> Iterator[list[T]]:
+    """Runs of them that are within a server's default limits."""
+    batch: list[T] = []
     size = 0
-    for job in sorted(jobs, key=_kind):
-        size += (length := len(job.text.encode(errors="replace")))
-        if batch and (_kind(job) != _kind(batch[0]) or size > _REQUEST_BYTES or len(batch) == Limits.max_texts):
+    for item in items:
+        size += (length := len(text_of(item).encode(errors="replace")))
+        if batch and (size > _REQUEST_BYTES or len(batch) == Limits.max_texts):
             yield batch
             batch, size = [], length
-        batch.append(job)
+        batch.append(item)
     if batch:
         yield batch
 

@@ -1,6 +1,5 @@
 """A hidden folder beside a run's result. It holds the last save, and outlasts a run that is cut short."""
 
-import os
 import pickle
 import shutil
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from typing import Any, Self
 import torch
 from filelock import FileLock, Timeout
 
+from tolka.export.staging import flush
 from tolka.service.errors import InvalidRequestError, SetupError
 
 
@@ -52,17 +52,11 @@ class Workplace:
         partial = self._save.with_suffix(".partial")
         with partial.open("wb") as file:
             torch.save({job: state}, file)
-        _flush(partial)
+        flush(partial)
         partial.replace(self._save)
 
     def publish(self, write: Callable[[Path], None]) -> None:
         """The result appears whole, or not at all."""
         write(partial := self._folder / "result")
-        for path in partial.iterdir():
-            _flush(path)
+        flush(*partial.iterdir())
         partial.replace(self._result)
-
-
-def _flush(path: Path) -> None:
-    with path.open("r+b") as file:
-        os.fsync(file.fileno())

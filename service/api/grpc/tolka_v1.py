@@ -8,10 +8,9 @@ import grpc
 from tolka.protos import translator_pb2 as pb
 from tolka.protos import wire
 from tolka.service.api.grpc.server import Context, GrpcProtocol, Servicer
+from tolka.service.api.settings import UNREAD_SECONDS
 from tolka.service.errors import DeadlineError
 
-# A stream that is not read holds memory and a share of the queue.
-_UNREAD_SECONDS = 600
 _SERVICE = pb.DESCRIPTOR.services_by_name["Translator"]
 
 
@@ -35,10 +34,10 @@ class TranslatorService(Servicer):
         ):
             async for piece in pieces:
                 try:
-                    async with asyncio.timeout(_UNREAD_SECONDS):
+                    async with asyncio.timeout(UNREAD_SECONDS):
                         await context.write(wire.encode_piece(piece))
                 except TimeoutError:
-                    raise DeadlineError(f"The stream went unread for {_UNREAD_SECONDS} seconds.") from None
+                    raise DeadlineError(f"The stream went unread for {UNREAD_SECONDS} seconds.") from None
                 except grpc.aio.InternalError:
                     raise asyncio.CancelledError from None  # the caller left during the write
 

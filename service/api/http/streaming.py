@@ -8,10 +8,9 @@ from aiohttp import web
 from pydantic_core import to_json
 
 from tolka.protos.wire import REQUEST_ID_HEADER
+from tolka.service.api.settings import UNREAD_SECONDS
 from tolka.service.errors import TolkaError
 from tolka.service.telemetry import logs
-
-_UNREAD_SECONDS = 600
 
 
 async def lines_response(request: web.Request, lines: AsyncGenerator[object]) -> web.StreamResponse:
@@ -21,7 +20,7 @@ async def lines_response(request: web.Request, lines: AsyncGenerator[object]) ->
 
     async def send(line: object) -> None:
         await response.prepare(request)
-        async with asyncio.timeout(_UNREAD_SECONDS):
+        async with asyncio.timeout(UNREAD_SECONDS):
             await response.write(to_json(line, exclude_none=True) + b"\n")
 
     try:

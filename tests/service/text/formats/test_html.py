@@ -1,7 +1,12 @@
+import asyncio
+
 import pytest
 
 from tests.service.text.fakes import FakeModel, run, seen_in, shout
+from tolka.service.pipeline.remedies import REMEDIES
+from tolka.service.pipeline.tries import Tries
 from tolka.service.text.formats import Format
+from tolka.service.text.split.passages import SentenceSplitter
 
 
 def html(text, model=None, **options):
@@ -164,3 +169,10 @@ def test_a_tag_never_parts_a_number(number):
     assert run("We sold <b>4,200 tickets</b> today", model, Format.HTML).text == (
         f"Wir haben <b>{number} Karten</b> verkauft"
     )
+
+
+def test_one_alignment_serves_both_the_tags_and_the_caller():
+    model = FakeModel(lambda _: "Das rote Auto.", pairs={"rote": "red", "Auto": "car"})
+    document = Format.HTML.read("<p>The <b>red</b> car.</p>", SentenceSplitter(model, "en", "de", {}))
+    found = asyncio.run(Tries(model, REMEDIES, aligns=True).join(document))
+    assert (found.text, len(found.links), model.alignments) == ("<p>Das <b>rote</b> Auto.</p>", 2, 1)
