@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import compress, count
-from operator import ne
+from operator import attrgetter, ne
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from tolka.service.engine.scheduling.search import Search, start_search
 from tolka.service.engine.scheduling.submission import Submission, settle
 from tolka.service.manifest import SpecialTokens
 from tolka.service.telemetry.metrics import Metrics
+
+_SOURCE_TOKENS = attrgetter("source_tokens")
 
 
 @dataclass(eq=False, slots=True)
@@ -58,8 +60,9 @@ class Batch:
 
     def step(self) -> None:
         start, beams = self._tokens.start, self._beams
-        inputs = [beam[-1] if beam else start for beam in beams], list(map(len, beams))
-        offers = Offers(self._pool.step(*np.array([*inputs, [each.source_tokens for each in self._owners]], np.int32)))
+        tokens = [beam[-1] if beam else start for beam in beams]
+        columns = tokens, map(len, beams), map(_SOURCE_TOKENS, self._owners)
+        offers = Offers(self._pool.step(*[np.fromiter(each, np.int32, len(beams)) for each in columns]))
         self._step_rows.observe(len(beams))
         parents = {
             running: rows

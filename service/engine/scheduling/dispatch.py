@@ -52,10 +52,12 @@ class Dispatch:
         """Whether the worker that asks is the only one with work."""
         return len(self._busy) <= 1 and not self.depth
 
+    def has_news(self) -> bool:
+        """Whether anything waits for any worker, or all is over."""
+        return bool(self.depth or self._errands or self.closed)
+
     def pending(self, worker: int) -> list[Lane | None]:
         """The lanes in which sentences wait for this worker, and None if an errand does."""
-        if not self.depth and not self._errands:
-            return []
         with self._lock:
             host, hosted, rows = self._host or (worker, None, 0)
             spoken_for = {} if host == worker else {hosted: rows}

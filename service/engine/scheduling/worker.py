@@ -68,22 +68,25 @@ class Worker(threading.Thread):
                 lane = min(spent, key=spent.__getitem__)
                 began = time.monotonic()
                 if lane:
-                    self._turn(lane, lane in pending, welcoming=lane.short and len(spent) == 1)
+                    self._turn(lane, lane in pending, is_only=len(spent) == 1)
                 else:
                     self._dispatch.welcome(self._number, None, 0)
                     self._run_errand()
                 spent[lane] += time.monotonic() - began
 
-    def _turn(self, lane: Lane, admitting: bool, welcoming: bool) -> None:
+    def _turn(self, lane: Lane, admitting: bool, is_only: bool) -> None:
+        """A worker's only lane keeps the turn until something else comes."""
         batch = self._batch(lane)
         try:
             sentences = self._admit(lane, batch) if admitting else []
             rows = batch.rows - batch.free_rows + sum(each.query.beam_size for each in sentences)
-            self._dispatch.welcome(self._number, lane, (_FEW_ROWS - rows) * welcoming)
+            self._dispatch.welcome(self._number, lane, (_FEW_ROWS - rows) * (lane.short and is_only))
             if sentences:
                 batch.join(sentences)
-            if batch:
+            while batch:
                 batch.step()
+                if not is_only or self._dispatch.has_news():
+                    break
         except Exception as error:
             _log_failure("A step failed", error)
             self._metrics.step_failures.labels(self._names[lane.bundle]).inc()

@@ -1,10 +1,12 @@
 """Signs that the words are no translation at all."""
 
+import re
+
 import regex
 
 from tolka.service.text.checks.attempt import Try
 
-_REPEAT = regex.compile(r"(.{2,80}?)\1{2,}")
+_REPEAT = re.compile(r"(.{2,80}?)\1\1+")
 _NOT_LETTERS = regex.compile(r"\W+")
 _WORD = regex.compile(r"\p{L}+")
 _FEWEST_UNTRANSLATED = 3
