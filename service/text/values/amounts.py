@@ -21,8 +21,7 @@ _LONGEST_WRITTEN = 28  # digits; Babel fails past the precision of a `Decimal`
 def slips(source: Reading, target: Reading) -> Iterator[Slip]:
     """A number in digits must be found again. One that is small or spelled out has many other ways to be said, so it
     counts only if another number stands in its place."""
-    has_digits_only = source.has_digits and not source.conventions.has_value_words(source.text)
-    for numeral in source.digits if has_digits_only else source.numerals:
+    for numeral in source.numerals:
         if numeral.form is Form.MAYBE or source.is_settled(numeral.start, numeral.end) or not _matters(numeral):
             continue
         if target.holds(numeral.readings) or target.holds(_other_readings(numeral, source, target)):

@@ -34,11 +34,7 @@ class Conventions:
 
     def may_hold_values(self, text: str) -> bool:
         """Quick, since most sentences hold none."""
-        return bool(DIGIT.search(text)) or self.has_value_words(text)
-
-    def has_value_words(self, text: str) -> bool:
-        """Those that name a weekday, or a number above one."""
-        return any(map(self._is_value_word, text.split()))
+        return bool(DIGIT.search(text)) or any(map(self._is_value_word, text.split()))
 
     @cached_property
     def magnitude_stems(self) -> list[tuple[str, int]]:
